@@ -1,0 +1,20 @@
+model = dict(
+    type="ShadowSegmentor",
+    backbone=dict(
+        type="APR",
+        resnet=dict(
+            type="mmpretrain.TIMMBackbone",
+            model_name="resnet50.tv_in1k",
+            features_only=True,
+            pretrained=True,
+        ),
+    ),
+    decode_head=dict(
+        type="APRHead",
+        in_channels=[2048],
+        in_index=[3],
+        loss_decode=dict(type="BinaryFocalLoss", alpha=0.25, gamma=2.0),
+    ),
+    # With no threshold here, validation chooses one and the checkpoint keeps it.
+    test_cfg=dict(size=(256, 256)),
+)

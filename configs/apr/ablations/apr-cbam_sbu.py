@@ -1,0 +1,2 @@
+_base_ = "../apr_sbu.py"
+model = dict(backbone=dict(parallel=False, attention="cbam", dense=False))

@@ -1,0 +1,2 @@
+_base_ = "../attention-resunet_sbu.py"
+model = dict(decode_head=dict(non_local=False, attention=False))

@@ -1,0 +1,24 @@
+"""Shadows, dropped objects and RGB-thermal pedestrians, on OpenMMLab."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mmshadow.inference.loading import load
+
+__all__ = ["__version__", "load"]
+__version__ = "0.1.0"
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+
+def __getattr__(name: str) -> Any:
+    # Resolved on first use, so that `mmshadow --help` does not wait for NumPy and OpenCV.
+    if name == "load":
+        from mmshadow.inference.loading import load
+
+        return load
+    raise AttributeError(f"module 'mmshadow' has no attribute {name!r}")

@@ -1,0 +1,69 @@
+"""The commands that take a config."""
+
+import os
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from mmshadow.cli import common
+
+
+def train(args: Namespace) -> None:
+    """train a config"""
+    cfg = common.read_config(args)
+    from mmshadow.workflows.train import train
+
+    if args.plain or args.amp:
+        cfg.plain = args.plain
+    train(cfg, work_dir=args.work_dir, resume=args.resume, launcher=args.launcher)
+
+
+def test(args: Namespace) -> None:
+    """score a checkpoint on a config's test sets, in fp32"""
+    cfg = common.read_config(args)
+    from mmshadow.workflows.test import test
+
+    metrics = test(
+        cfg,
+        args.checkpoint,
+        work_dir=args.work_dir,
+        out=args.out,
+        show_dir=args.show_dir,
+        show_maps=args.show_maps,
+        processing=common.processing_options(args),
+        launcher=args.launcher,
+    )
+    if os.environ.get("RANK", "0") == "0":
+        common.print_metrics(metrics)
+
+
+def _add_run_options(parser: ArgumentParser) -> None:
+    parser.add_argument("config", help="a config file, or the name of a shipped one")
+    parser.add_argument("--work-dir", help="for logs and checkpoints (default: work_dirs/CONFIG)")
+    common.add_config_options(parser)
+    parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
+    parser.add_argument("--local_rank", "--local-rank", type=int, help=SUPPRESS)
+
+
+def add_commands(commands: Any) -> None:
+    parser = common.add_command(commands, "train", train)
+    _add_run_options(parser)
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="CHECKPOINT",
+        help="go on from this checkpoint, or from the newest whole one in the work folder",
+    )
+    precision = parser.add_mutually_exclusive_group()
+    precision.add_argument("--amp", action="store_true", help="mixed precision (the default)")
+    precision.add_argument("--plain", action="store_true", help="plain fp32")
+
+    parser = common.add_command(commands, "test", test)
+    _add_run_options(parser)
+    parser.add_argument("checkpoint", nargs="?", help="a checkpoint or a starter model's name")
+    parser.add_argument("--out", type=Path, help="write metrics.json and report.html here")
+    parser.add_argument("--show-dir", type=Path, help="write a picture of each result here")
+    parser.add_argument("--show-maps", action="store_true", help="also draw the inner maps")
+    common.add_processing_options(parser)

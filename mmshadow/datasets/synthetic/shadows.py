@@ -1,0 +1,61 @@
+"""Shadows rendered with the papers' light model, I = (t cos(theta) Ld + Le) R."""
+
+import cv2
+import numpy as np
+
+from mmshadow.datasets.synthetic.shapes import blend, limbs, outline, smooth_noise, texture
+from mmshadow.processing.geometry import Size, size_of
+
+GAMMA = 2.2
+
+
+def occlusion(size: Size, rng: np.random.Generator) -> np.ndarray:
+    """1 - t: 1 in the umbra, 0 in full light, and between them in the penumbra."""
+    side, centre = max(size), rng.uniform(0.05, 0.95, 2) * size
+    kind = rng.random()
+    if kind < 0.35:
+        mask = limbs(size, side * rng.uniform(0.2, 0.6), centre, rng)
+    else:
+        mask = outline(size, side * rng.uniform(0.12, 0.6), centre, rng)
+    if 0.35 < kind < 0.5:
+        mask *= smooth_noise(size, rng.uniform(6, 24), rng) > rng.uniform(-1, 0)
+    elif kind > 0.8:
+        mask |= limbs(size, side * rng.uniform(0.3, 0.7), centre, rng)
+    return cv2.GaussianBlur(mask.astype(np.float32) / 255, (0, 0), 0.5 + rng.exponential(1.0))
+
+
+def cast_shadow(image: np.ndarray, blocked: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Take away the share `blocked` of the direct light, leaving ambient light, often bluish."""
+    ambient = rng.uniform(0.25, 0.78) ** GAMMA
+    tint = np.exp(rng.normal(0.18, 0.18) * np.array([1, 0, -0.8]) + rng.normal(0, 0.03, 3))
+    uneven = 1 + 0.1 * smooth_noise(size_of(image), 64, rng)
+    left = (uneven[..., None] * (ambient * tint).astype(np.float32)).clip(0.01, 0.8)
+    light = 1 - blocked[..., None] * (1 - left)
+    return cv2.multiply(image, cv2.pow(light, 1 / GAMMA), dtype=cv2.CV_8U)
+
+
+def paint_surface(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Paint a patch of another material, usually dark. Returns the image and the patch's alpha."""
+    size = size_of(image)
+    patch = outline(size, max(size) * rng.uniform(0.05, 0.25), rng.random(2) * size, rng)
+    alpha = cv2.GaussianBlur(patch.astype(np.float32) / 255, (0, 0), 0.5)
+    colour = rng.uniform(25, 110) * np.exp(rng.normal(0, 0.35, 3))
+    return blend(image, texture(size, colour, rng), alpha), alpha
+
+
+def render_ground(size: Size, rng: np.random.Generator) -> np.ndarray:
+    """A lit surface with markings and dark patches that are not shadow."""
+    colour = rng.uniform(130, 220) * np.exp(rng.normal(0, 0.1, 3))
+    image = texture(size, colour, rng).clip(0, 255).astype(np.uint8)
+    for _ in range(rng.integers(3)):
+        start, end = (rng.random((2, 2)) * size).astype(int).tolist()
+        cv2.line(image, start, end, (235, 235, 235), int(rng.integers(2, 6)), cv2.LINE_AA)
+    for _ in range(rng.integers(3)):
+        image, _ = paint_surface(image, rng)
+    return image
+
+
+def render_scene(size: Size, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A made-up ground with a shadow, and its 0/1 mask."""
+    blocked = occlusion(size, rng)
+    return cast_shadow(render_ground(size, rng), blocked, rng), (blocked > 0.5).astype(np.uint8)

@@ -1,0 +1,62 @@
+"""Reading a sample's files, and packing it for the model."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+from mmcv.transforms import BaseTransform
+from mmdet.datasets.transforms import PackDetInputs
+from mmengine.registry import TRANSFORMS
+from mmseg.datasets.transforms import PackSegInputs
+
+from mmshadow.datasets.base import Sample
+from mmshadow.datasets.transforms.pixels import set_images
+from mmshadow.io.images import read_images
+from mmshadow.io.masks import check_same_view, read_mask
+from mmshadow.processing.geometry import resize_labels, size_of
+
+META_KEYS = ("name", "subset", "scene", "img_path", "img_paths", "ori_shape", "img_shape")
+CACHED_SAMPLES = 512
+
+
+@functools.lru_cache(CACHED_SAMPLES)
+def _read_cached(*paths: str, thermal: bool) -> list[np.ndarray]:
+    return read_images(*paths, thermal=thermal)
+
+
+@TRANSFORMS.register_module()
+class LoadSample(BaseTransform):
+    """Reads the image or pair, and the mask if there is one.
+
+    Args:
+        fit_mask: Bring the mask to the image's size. Scoring leaves it at its own.
+        cache: Keep the last 512 decoded samples in each loader process, for small data sets.
+    """
+
+    def __init__(self, *, fit_mask: bool = True, cache: bool = False) -> None:
+        self.fit_mask, self.cache = fit_mask, cache
+
+    def transform(self, sample: Sample) -> Sample:
+        read = _read_cached if self.cache else read_images
+        images = read(*sample["img_paths"], thermal=sample.get("thermal", False))
+        set_images(sample, [image.copy() for image in images] if self.cache else images)
+        sample["ori_shape"] = images[0].shape[:2]
+        if "seg_map_path" in sample:
+            path = Path(sample["seg_map_path"])
+            mask = read_mask(path, sample.get("value_map"))
+            check_same_view(images[0], mask, path)
+            sample["gt_seg_map"] = resize_labels(mask, size_of(images[0])) if self.fit_mask else mask
+            sample["seg_fields"] = ["gt_seg_map"]
+        return sample
+
+
+@TRANSFORMS.register_module()
+class PackSample(BaseTransform):
+    """mmdet's packing for a sample with boxes, and mmseg's for any other."""
+
+    def __init__(self) -> None:
+        self.pack_mask = PackSegInputs(meta_keys=(*META_KEYS, "objects_known"))
+        self.pack_boxes = PackDetInputs(meta_keys=(*META_KEYS, "img_id", "annotation"))
+
+    def transform(self, sample: Sample) -> Sample:
+        return self.pack_boxes(sample) if "gt_bboxes" in sample else self.pack_mask(sample)

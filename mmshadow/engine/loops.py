@@ -1,0 +1,81 @@
+"""Training that resumes exactly, and validation that chooses the threshold."""
+
+from typing import Any
+
+import torch
+from mmengine.dist import broadcast, get_rank
+from mmengine.model import is_model_wrapper
+from mmengine.registry import LOOPS
+from mmengine.runner import IterBasedTrainLoop, ValLoop
+from torch import nn
+
+from mmshadow.engine.seeding import derive_seed, seeded_loader, training_batches
+
+
+def unwrap(model: nn.Module) -> Any:
+    return model.module if is_model_wrapper(model) else model
+
+
+@LOOPS.register_module()
+class SeededTrainLoop(IterBasedTrainLoop):
+    """Seeds every sample and every step, so a resumed run repeats an unbroken one."""
+
+    def __init__(
+        self,
+        runner: Any,
+        dataloader: Any,
+        max_iters: int,
+        val_begin: int = 1,
+        val_interval: int = 1000,
+    ) -> None:
+        # The base class starts workers on the loader that it is given, so it gets one with none.
+        loader = runner.build_dataloader(dataloader, seed=runner.seed)
+        idle = torch.utils.data.DataLoader(loader.dataset)
+        super().__init__(runner, idle, max_iters, val_begin, val_interval)
+        self.dataloader = loader
+
+    def run(self) -> nn.Module:
+        runner = self.runner
+        runner.call_hook("before_train")
+        runner.call_hook("before_train_epoch")
+        draws = training_batches(self.dataloader, runner.seed, self._iter)
+        batches = iter(seeded_loader(self.dataloader, draws))
+        runner.model.train()
+        while self._iter < self._max_iters and not self.stop_training:
+            batch = next(batches)
+            torch.manual_seed(derive_seed(runner.seed, get_rank(), self._iter))
+            self.run_iter(batch)
+            due = self._iter >= self.val_begin and self._iter % self.val_interval == 0
+            if runner.val_loop is not None and (due or self._iter == self._max_iters):
+                runner.val_loop.run()
+                runner.model.train()
+        runner.call_hook("after_train_epoch")
+        runner.call_hook("after_train")
+        return runner.model
+
+
+@LOOPS.register_module()
+class TuningValLoop(ValLoop):
+    """Draws the same samples every time, and hands a metric's `threshold` to the model."""
+
+    def run(self) -> dict[str, float]:
+        runner, model = self.runner, unwrap(self.runner.model)
+        runner.call_hook("before_val")
+        runner.call_hook("before_val_epoch")
+        model.eval()
+        # Without SyncBN each process has its own statistics, and the first one's are saved.
+        for buffer in model.buffers():
+            broadcast(buffer)
+        tunes = getattr(model, "tunes_threshold", False)
+        for metric in self.evaluator.metrics:
+            metric.validating, metric.tune_threshold = True, tunes
+
+        draws = [[(index, index) for index in batch] for batch in self.dataloader.batch_sampler]
+        for index, batch in enumerate(seeded_loader(self.dataloader, draws)):
+            self.run_iter(index, batch)
+        metrics = self.evaluator.evaluate(len(self.dataloader.dataset))
+        if "threshold" in metrics:
+            model.processing.threshold = metrics["threshold"]
+        runner.call_hook("after_val_epoch", metrics=metrics)
+        runner.call_hook("after_val")
+        return metrics

@@ -1,0 +1,55 @@
+"""Random draws that depend on a sample's place in the run, not on what ran before it."""
+
+import itertools
+import random
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.dist import get_rank
+from torch.utils.data import DataLoader, Dataset
+
+
+def derive_seed(*parts: int) -> int:
+    return int(np.random.SeedSequence(parts).generate_state(1)[0])
+
+
+class SeededDataset(Dataset):
+    """Indexed by (index, seed)."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+
+    def __getitem__(self, draw: tuple[int, int]) -> Any:
+        index, seed = draw
+        random.seed(seed)
+        np.random.seed(seed)
+        torch.default_generator.manual_seed(seed)
+        return self.dataset[index]
+
+
+def seeded_loader(loader: DataLoader, batches: Iterable[list[tuple[int, int]]]) -> DataLoader:
+    """A loader like `loader` over batches of (index, seed)."""
+    return DataLoader(
+        SeededDataset(loader.dataset),
+        batch_sampler=batches,
+        num_workers=loader.num_workers,
+        collate_fn=loader.collate_fn,
+        pin_memory=loader.pin_memory and torch.cuda.is_available(),
+        prefetch_factor=loader.prefetch_factor,
+        multiprocessing_context=loader.multiprocessing_context,
+    )
+
+
+def training_batches(loader: DataLoader, seed: int, start: int) -> Iterator[list[tuple[int, int]]]:
+    """Endless batches from step `start`. Earlier steps are skipped without reading an image."""
+
+    def epochs() -> Iterator[list[int]]:
+        for epoch in itertools.count():
+            if hasattr(loader.sampler, "set_epoch"):
+                loader.sampler.set_epoch(epoch)
+            yield from loader.batch_sampler
+
+    for step, batch in itertools.islice(enumerate(epochs()), start, None):
+        yield [(index, derive_seed(seed, get_rank(), step, i)) for i, index in enumerate(batch)]

@@ -1,0 +1,1 @@
+"""Metrics as plain NumPy functions. Only `metrics` wraps them for mmengine."""

@@ -1,0 +1,5 @@
+"""Importing this registers the mmengine metrics."""
+
+from mmshadow.evaluation.metrics.masks import BERMetric, ChangeMetric
+
+__all__ = ["BERMetric", "ChangeMetric"]

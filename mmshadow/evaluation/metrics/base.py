@@ -1,0 +1,67 @@
+"""Metrics that keep one record for each sample."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mmengine.evaluator import BaseMetric
+
+from mmshadow.visualization.curves import Chart
+
+Record = dict[str, Any]
+
+
+class RecordMetric(BaseMetric):
+    """Reports each data set apart, and each scene within it, under keys like `SBU/BER`.
+
+    Exactly one record for each sample lets mmengine drop the padding of a distributed sampler.
+    The first process keeps the last run's `records` for the report.
+    """
+
+    default_prefix = ""
+    # Validation gives one figure to pick a checkpoint by, so it pools its data sets.
+    validating = False
+
+    def __init__(self, *, collect_device: str = "cpu", prefix: str | None = None) -> None:
+        super().__init__(collect_device, prefix)
+        self.records: list[Record] = []
+
+    def measure(self, sample: dict[str, Any]) -> Record:
+        raise NotImplementedError
+
+    def summarize(self, records: list[Record]) -> dict[str, float]:
+        raise NotImplementedError
+
+    def badness(self, record: Record) -> float:
+        """Ranks the samples for the report's worst cases."""
+        raise NotImplementedError
+
+    def charts(self) -> list[Chart]:
+        raise NotImplementedError
+
+    def write_files(self, folder: Path) -> None:
+        """Write anything that other tools read."""
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
+        for sample in data_samples:
+            tags = {key: sample.get(key, "") for key in ("name", "subset", "scene")}
+            self.results.append(tags | self.measure(sample))
+
+    def groups(self) -> dict[str, list[Record]]:
+        if self.validating:
+            return {"": self.records}
+        groups: dict[str, list[Record]] = {}
+        for record in self.records:
+            groups.setdefault(record["subset"], []).append(record)
+            if record["scene"]:
+                name = f"{record['subset']}/{record['scene']}".lstrip("/")
+                groups.setdefault(name, []).append(record)
+        return groups
+
+    def compute_metrics(self, results: list[Record]) -> dict[str, float]:
+        self.records = list(results)
+        return {
+            f"{group}/{name}".lstrip("/"): value
+            for group, records in self.groups().items()
+            for name, value in (self.summarize(records) | {"images": len(records)}).items()
+        }

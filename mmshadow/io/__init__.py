@@ -1,0 +1,1 @@
+"""The only code that decodes a user's file. Nothing here imports torch."""

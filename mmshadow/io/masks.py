@@ -1,0 +1,73 @@
+"""Masks as arrays of 0, 1 and `IGNORE`, however they were saved."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mmshadow.errors import InputError
+from mmshadow.io.images import describe_size, read_pixels
+
+IGNORE = 255
+# The rule of Stony Brook's reference script.
+POSITIVE_ABOVE = 125
+
+ValueMap = Sequence[Sequence[int]]
+
+
+def read_levels(path: Path) -> np.ndarray:
+    """The brightest channel of each pixel, with transparent pixels as 0."""
+    pixels = read_pixels(path)
+    if pixels.ndim == 2:
+        return pixels
+    levels = np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
+    if pixels.shape[2] == 4:
+        return cv2.multiply(levels, np.ascontiguousarray(pixels[..., 3]), scale=1 / 255)
+    return levels
+
+
+def read_soft_mask(path: Path) -> np.ndarray:
+    """Levels from 0 to 255. A mask of 0 and 1, or a deeper one, is scaled by its maximum."""
+    levels = read_levels(path)
+    peak = float(levels.max())
+    if 0 < peak <= 1 or peak > 255:
+        levels = np.rint(levels * (255 / peak))
+    return levels.astype(np.uint8, copy=False)
+
+
+def read_mask(path: Path, value_map: ValueMap | None = None) -> np.ndarray:
+    """A true mask. `value_map` lists (stored value, 0 or 1 or IGNORE) for class-coded masks."""
+    if value_map is not None:
+        return _decode_classes(path, value_map)
+    levels = read_soft_mask(path)
+    if 0 < levels.max() <= POSITIVE_ABOVE and len(values := np.unique(levels)) <= 4:
+        raise InputError(
+            f"{path}: holds only the values {values.tolist()}, none above {POSITIVE_ABOVE}; "
+            "save it as 0/255 or give the data set a value_map"
+        )
+    return (levels > POSITIVE_ABOVE).view(np.uint8)
+
+
+def _decode_classes(path: Path, value_map: ValueMap) -> np.ndarray:
+    levels = read_levels(path)
+    known = np.isin(levels, [stored for stored, _ in value_map])
+    if not known.all():
+        raise InputError(f"{path}: value_map lacks {np.unique(levels[~known])[:8].tolist()}")
+    mask = np.zeros(levels.shape, np.uint8)
+    for stored, label in value_map:
+        if label not in (0, 1, IGNORE):
+            raise InputError(f"value_map sends {stored} to {label}; use 0, 1 or {IGNORE} (ignore)")
+        mask[levels == stored] = label
+    return mask
+
+
+def check_same_view(image: np.ndarray, mask: np.ndarray, mask_path: Path) -> None:
+    """A mask may have another size than its image, but not another shape."""
+    (height, width), (mask_height, mask_width) = image.shape[:2], mask.shape
+    slack = 0.03 * width * mask_height + max(width, height)
+    if abs(width * mask_height - height * mask_width) > slack:
+        raise InputError(
+            f"{mask_path}: is {describe_size(mask)} but its image is {describe_size(image)} when "
+            "upright; rotate or redraw the mask"
+        )

@@ -1,0 +1,9 @@
+"""Importing this registers every model part. Import `mmshadow.register` first."""
+
+from mmshadow.models.backbones.apr import APR
+from mmshadow.models.decode_heads.apr_head import APRHead
+from mmshadow.models.decode_heads.attention_unet_head import AttentionUNetHead
+from mmshadow.models.losses.masks import BalancedBCELoss, BinaryFocalLoss
+from mmshadow.models.normalizer import PairNormalizer
+from mmshadow.models.segmentors.shadow import ShadowSegmentor
+from mmshadow.models.backbones.plain import PlainEncoder

@@ -1,0 +1,124 @@
+"""Attention Res-Unet's decoder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmseg.registry import MODELS
+from torch import Tensor, nn
+
+from mmshadow.errors import InputError
+from mmshadow.models.decode_heads.binary import BinaryHead
+from mmshadow.models.layers.attention import NonLocalBlock
+from mmshadow.models.layers.basic import OutputConv, Residual, conv_block, upsample
+
+# tanh rounds to exactly -1 for large inputs, which would erase the mask.
+MIN_FACTOR = 1e-6
+
+
+class UpStep(nn.Module):
+    def __init__(self, in_channels: int, skip_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.up = nn.ConvTranspose2d(in_channels, out_channels, 2, stride=2)
+        self.merge = conv_block(out_channels + skip_channels, out_channels, 3)
+
+    def forward(self, x: Tensor, skip_connection: Tensor) -> Tensor:
+        height, width = skip_connection.shape[2:]
+        return self.merge(torch.cat([self.up(x)[:, :, :height, :width], skip_connection], dim=1))
+
+
+class AttentionGenerator(nn.Module):
+    """A decoder map to an Nx1xHxW weight map in (-1, 1) at the input's size."""
+
+    def __init__(self, in_channels: int, channels: int = 64, inner: int = 16) -> None:
+        super().__init__()
+        self.reduce = nn.Conv2d(in_channels, channels, 1)
+        blocks = [
+            Residual(
+                nn.Sequential(
+                    conv_block(channels, inner),
+                    conv_block(inner, inner, 3),
+                    conv_block(inner, channels, activate=False),
+                )
+            )
+            for _ in range(2)
+        ]
+        self.refine = nn.Sequential(
+            *blocks, conv_block(channels, inner), conv_block(inner, inner, 3)
+        )
+        self.output = OutputConv(inner, 1, 1)
+
+    def forward(self, x: Tensor, size: Sequence[int]) -> Tensor:
+        return self.output(self.refine(upsample(self.reduce(x), size))).tanh()
+
+
+@MODELS.register_module()
+class AttentionUNetHead(BinaryHead):
+    """U-Net steps, a non-local block and four attention generators, over five backbone levels.
+
+    Args:
+        widths: The channels after each step, coarse to fine.
+        scale: The stride of the finest level, by which the masks are enlarged.
+    """
+
+    def __init__(
+        self,
+        *,
+        in_channels: Sequence[int],
+        in_index: Sequence[int] | None = None,
+        widths: Sequence[int] = (1024, 512, 256, 64),
+        non_local: bool = True,
+        attention: bool = True,
+        scale: int = 2,
+        loss_decode: dict[str, Any],
+    ) -> None:
+        super().__init__(
+            in_channels=in_channels, in_index=in_index, channels=widths[-1], loss_decode=loss_decode
+        )
+        coarsest, *finer = reversed(in_channels)
+        if len(finer) != len(widths):
+            raise InputError(f"{len(in_channels)} backbone levels need {len(finer)} widths")
+        self.scale = scale
+        self.steps = nn.ModuleList(map(UpStep, [coarsest, *widths], finer, widths))
+        self.non_local = NonLocalBlock(widths[-1]) if non_local else nn.Identity()
+        self.generators = nn.ModuleList(map(AttentionGenerator, widths if attention else ()))
+
+    def masks_and_weights(
+        self, inputs: Sequence[Tensor], *, refine: bool = True
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        """The logits m1 to m5 and the weights w1 to w4 of equation 2, all Nx1xHxW in fp32."""
+        x, *finer = reversed(self._transform_inputs(inputs))
+        decoded = []
+        for step, skip_connection in zip(self.steps, finer, strict=True):
+            x = step(x, skip_connection)
+            decoded.append(x)
+        size = [self.scale * side for side in x.shape[2:]]
+        masks = [upsample(self.cls_seg(self.non_local(x)), size)]
+        weights = []
+        for generator, level in zip(self.generators if refine else (), decoded, strict=False):
+            weights.append(generator(level, size))
+            masks.append(masks[-1] * (1 + weights[-1]).clamp(min=MIN_FACTOR))
+        return masks, weights
+
+    def forward(self, inputs: Sequence[Tensor]) -> Tensor:
+        return self.masks_and_weights(inputs)[0][-1]
+
+    def forward_sign(self, inputs: Sequence[Tensor]) -> Tensor:
+        """Logits with the signs of `forward`: fusion only multiplies by positive factors."""
+        return self.masks_and_weights(inputs, refine=False)[0][0]
+
+    def inner_maps(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
+        masks, weights = self.masks_and_weights(inputs)
+        return {
+            **{f"m{k}": mask[:, 0].sigmoid() for k, mask in enumerate(masks, 1)},
+            **{f"w{k}": (weight[:, 0] + 1) / 2 for k, weight in enumerate(weights, 1)},
+        }
+
+    def loss(
+        self, inputs: Sequence[Tensor], batch_data_samples: list[Any], train_cfg: Any
+    ) -> dict[str, Tensor]:
+        return {
+            f"m{k}.{name}": value
+            for k, mask in enumerate(self.masks_and_weights(inputs)[0], 1)
+            for name, value in self.loss_by_feat(mask, batch_data_samples).items()
+        }

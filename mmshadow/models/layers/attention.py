@@ -1,0 +1,52 @@
+"""Attention between all positions of a map, without the full affinity matrix."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mmshadow.models.layers.basic import conv_block
+
+QUERY_CHUNK = 512
+
+
+class Attend(nn.Module):
+    """softmax(scale * query^T key) applied to the value. All three are NxCxHxW maps."""
+
+    def __init__(self, scale: float = 1.0) -> None:
+        super().__init__()
+        self.scale = scale
+        # The plain path and the exporter set this: they want the textbook form.
+        self.explicit = False
+
+    def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        q, k, v = (x.flatten(2).transpose(1, 2).contiguous() for x in (query, key, value))
+        if self.explicit:
+            attended = self._product(q, k, v)
+        elif q.shape[2] == v.shape[2] or q.is_cuda:
+            heads = (x[:, None] for x in (q, k, v))
+            attended = F.scaled_dot_product_attention(*heads, scale=self.scale)[:, 0]
+        else:
+            # The fused CPU kernel needs equal widths. Chunks keep the matrix in cache instead.
+            chunks = q.split(QUERY_CHUNK, dim=1)
+            attended = torch.cat([self._product(chunk, k, v) for chunk in chunks], dim=1)
+        batch, _, height, width = query.shape
+        return attended.reshape(batch, height, width, value.shape[1]).permute(0, 3, 1, 2)
+
+    def _product(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        return ((q * self.scale) @ k.transpose(1, 2)).softmax(dim=2) @ v
+
+
+class NonLocalBlock(nn.Module):
+    """Embedded Gaussian non-local block with 2x2 pooled keys and values. Starts as the identity."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        inner = channels // 2
+        self.query, self.key, self.value = (nn.Conv2d(channels, inner, 1) for _ in range(3))
+        self.attend = Attend(scale=inner**-0.5)
+        self.output = conv_block(inner, channels, activate=False)
+        nn.init.zeros_(self.output[1].weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        key, value = F.max_pool2d(self.key(x), 2), F.max_pool2d(self.value(x), 2)
+        return x + self.output(self.attend(self.query(x), key, value))

@@ -1,0 +1,53 @@
+"""Small blocks that several models use."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def conv_block(
+    in_channels: int,
+    out_channels: int,
+    kernel_size: int = 1,
+    *,
+    stride: int = 1,
+    dilation: int = 1,
+    groups: int = 1,
+    activate: bool = True,
+) -> nn.Sequential:
+    """Convolution, batch norm and, unless turned off, ReLU."""
+    padding = dilation * (kernel_size // 2)
+    conv = nn.Conv2d(
+        in_channels, out_channels, kernel_size, stride, padding, dilation, groups, bias=False
+    )
+    activation = [nn.ReLU(inplace=True)] if activate else []
+    return nn.Sequential(conv, nn.BatchNorm2d(out_channels), *activation)
+
+
+def upsample(x: Tensor, size: Sequence[int]) -> Tensor:
+    return F.interpolate(x, size=size, mode="bilinear", align_corners=False)
+
+
+def full_precision(x: Tensor) -> torch.autocast:
+    """A context in which mixed precision is off on the device of `x`."""
+    return torch.autocast(x.device.type, enabled=False)
+
+
+class OutputConv(nn.Conv2d):
+    """A final convolution, which stays in fp32 under mixed precision."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        with full_precision(x):
+            return super().forward(x.float())
+
+
+class Residual(nn.Module):
+    def __init__(self, body: nn.Module, shortcut: nn.Module | None = None) -> None:
+        super().__init__()
+        self.body = body
+        self.shortcut = shortcut or nn.Identity()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (self.body(x) + self.shortcut(x)).relu_()

@@ -1,0 +1,37 @@
+"""From an earlier and a later frame to a mask of what appeared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmshadow.processing.base import Network, Processing
+from mmshadow.processing.geometry import Size, from_network, size_of
+from mmshadow.processing.results import MaskResult
+
+
+@dataclass(kw_only=True)
+class ChangeProcessing(Processing):
+    """Both frames are stretched to `size`.
+
+    The network gives `change`, which is 0 for none and 1 or more for a sure one, and `direction`,
+    which is negative where the object is in the earlier frame.
+    """
+
+    task = "drop"
+    inputs = ("before", "after")
+    outputs = ("change", "direction")
+
+    size: Sequence[int] = (480, 320)
+    appeared_only: bool = True
+
+    def __call__(self, network: Network, images: Sequence[np.ndarray]) -> MaskResult:
+        change, direction = self.run_maps(network, *map(self.prepare, images))
+        probability = self.probability(change[0], direction[0], size_of(images[0]))
+        return MaskResult(images=images, mask=probability > self.threshold, probability=probability)
+
+    def probability(self, change: np.ndarray, direction: np.ndarray, size: Size) -> np.ndarray:
+        probability = from_network(change, self.size, size).clip(0, 1)
+        if self.appeared_only:
+            probability *= from_network(direction, self.size, size) >= 0
+        return probability

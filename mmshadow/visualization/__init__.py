@@ -1,0 +1,1 @@
+"""Overlays, curves and reports. Nothing here imports torch."""

@@ -1,0 +1,65 @@
+"""Finding and loading configs."""
+
+import difflib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config, DictAction
+
+import mmshadow.register  # noqa: F401
+from mmshadow.paths import CONFIGS
+from mmshadow.errors import InputError
+from mmshadow.workflows.catalog import shipped_configs
+
+LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+
+
+def find_config(config: str | Path) -> Path:
+    """A path, or a shipped config by its name or by its path under configs/."""
+    shipped = shipped_configs()
+    name = str(config).removesuffix(".py")
+    for path in (Path(config), CONFIGS.parent / config, shipped.get(name)):
+        if path is not None and path.is_file():
+            return path
+    close = difflib.get_close_matches(Path(name).name, shipped, n=1)
+    hint = f"did you mean {close[0]}?" if close else "`mmshadow list` shows the shipped ones"
+    raise InputError(f"{config}: no such config; {hint}")
+
+
+def parse_options(pairs: Sequence[str]) -> dict[str, Any]:
+    """KEY=VALUE words, read as OpenMMLab's --cfg-options reads them."""
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise InputError(f"--cfg-options takes KEY=VALUE, not {wrong[0]!r}")
+    split = (pair.split("=", 1) for pair in pairs)
+    return {key: DictAction._parse_iterable(value) for key, value in split}
+
+
+def nested_dicts(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from nested_dicts(item)
+
+
+def load_config(
+    config: str | Path,
+    *,
+    data_root: str | Path | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Config:
+    """`data_root` replaces the root of every data set. `options` are dotted overrides."""
+    path, options = find_config(config), dict(options or {})
+    try:
+        cfg = Config.fromfile(path)
+        cfg.merge_from_dict(options)
+    except (SyntaxError, NameError, OSError, TypeError, KeyError, ImportError) as error:
+        raise InputError(f"{path}: {error}") from error
+    data_root = data_root or options.get("data_root")
+    if data_root is not None:
+        for part in nested_dicts([cfg.get(name) for name in LOADERS]):
+            if "data_root" in part or ("type" in part and "pipeline" in part):
+                part["data_root"] = str(data_root)
+    return cfg

@@ -1,0 +1,2 @@
+Import:
+  - configs/apr/metafile.yml
