@@ -9,6 +9,7 @@ from mmengine.registry import LOOPS
 from mmengine.runner import IterBasedTrainLoop, ValLoop
 from torch import nn
 
+from mmshadow.engine.precision import fast_autocast
 from mmshadow.engine.seeding import derive_seed, seeded_loader, training_batches
 
 
@@ -72,7 +73,11 @@ class TuningValLoop(ValLoop):
 
         draws = [[(index, index) for index in batch] for batch in self.dataloader.batch_sampler]
         for index, batch in enumerate(seeded_loader(self.dataloader, draws)):
-            self.run_iter(index, batch)
+            runner.call_hook("before_val_iter", batch_idx=index, data_batch=batch)
+            with torch.no_grad(), fast_autocast(model.data_preprocessor.device, runner.fast):
+                outputs = model.val_step(batch)
+            self.evaluator.process(data_samples=outputs, data_batch=batch)
+            runner.call_hook("after_val_iter", batch_idx=index, data_batch=batch, outputs=outputs)
         metrics = self.evaluator.evaluate(len(self.dataloader.dataset))
         if "threshold" in metrics:
             model.processing.threshold = metrics["threshold"]

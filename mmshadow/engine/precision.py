@@ -3,7 +3,7 @@
 import ctypes
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 from mmengine.optim import OptimWrapper
@@ -19,6 +19,13 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
         return torch.bfloat16
     return torch.float32
+
+
+def fast_autocast(device: torch.device, enabled: bool = True) -> AbstractContextManager[object]:
+    dtype = fast_dtype(device)
+    if enabled and dtype != torch.float32:
+        return torch.autocast(device.type, dtype)
+    return nullcontext()
 
 
 def keep_freed_memory() -> None:

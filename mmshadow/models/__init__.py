@@ -7,3 +7,9 @@ from mmshadow.models.losses.masks import BalancedBCELoss, BinaryFocalLoss
 from mmshadow.models.normalizer import PairNormalizer
 from mmshadow.models.segmentors.shadow import ShadowSegmentor
 from mmshadow.models.backbones.plain import PlainEncoder
+from mmshadow.models.decode_heads.pair_heads import ComparisonHead, DistanceHead
+from mmshadow.models.losses.contrastive import PixelContrastiveLoss
+from mmshadow.models.necks.attention_mask import AttentionMaskNeck, ConvUnitNeck
+from mmshadow.models.necks.decoders import HeadAsNeck, PyramidNeck, UNetNeck
+from mmshadow.models.segmentors.classical import ClassicalChange
+from mmshadow.models.segmentors.siamese import SiameseSegmentor

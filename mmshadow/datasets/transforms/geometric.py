@@ -55,7 +55,7 @@ class RandomWarp(BaseTransform):
         zoom: A range of factors, drawn on a log scale.
         stretch: The largest factor between the horizontal and the vertical zoom.
         rotate: The largest angle, in degrees.
-        focus: The chance that the crop is placed over one of the boxes.
+        focus: The chance that the crop is placed over a box, or over moving traffic.
     """
 
     def __init__(
@@ -105,8 +105,10 @@ class RandomWarp(BaseTransform):
         self, sample: Sample, source: np.ndarray, view: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         slack = np.abs(source - view) / 2
-        if rng.random() < self.focus and len(sample.get("gt_bboxes", ())):
-            box = rng.choice(sample["gt_bboxes"])
-            near = (box[:2] + box[2:]) / 2 + rng.uniform(-0.4, 0.4, 2) * view
+        points = sample.pop("focus_points", ())
+        if "gt_bboxes" in sample:
+            points = sample["gt_bboxes"].reshape(-1, 2, 2).mean(axis=1)
+        if rng.random() < self.focus and len(points):
+            near = rng.choice(points) + rng.uniform(-0.4, 0.4, 2) * view
             return near.clip(source / 2 - slack, source / 2 + slack)
         return source / 2 + rng.uniform(-slack, slack)

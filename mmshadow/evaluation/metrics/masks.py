@@ -7,6 +7,7 @@ from mmengine.registry import METRICS
 
 from mmshadow.evaluation import pixels
 from mmshadow.evaluation.metrics.base import Record, RecordMetric
+from mmshadow.io.labels import CHANGED, IN_LATER
 from mmshadow.visualization.curves import Chart
 
 
@@ -24,6 +25,8 @@ class MaskMetric(RecordMetric):
 
     def measure(self, sample: dict[str, Any]) -> Record:
         truth = sample["gt_sem_seg"]["data"][0].byte().cpu().numpy()
+        if sample.get("objects_known"):
+            truth = (truth & (CHANGED | IN_LATER) == CHANGED | IN_LATER).view(np.uint8)
         mask = (sample["pred_sem_seg"]["data"][0] == 1).byte().cpu().numpy()
         record = self.count(pixels.binarize(255 * mask, truth), truth)
         if "result" in sample:

@@ -3,28 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from mmseg.registry import MODELS
 from torch import Tensor, nn
 
 from mmshadow.errors import InputError
 from mmshadow.models.decode_heads.binary import BinaryHead
 from mmshadow.models.layers.attention import NonLocalBlock
-from mmshadow.models.layers.basic import OutputConv, Residual, conv_block, upsample
+from mmshadow.models.layers.basic import OutputConv, Residual, UpStep, conv_block, upsample
 
 # tanh rounds to exactly -1 for large inputs, which would erase the mask.
 MIN_FACTOR = 1e-6
-
-
-class UpStep(nn.Module):
-    def __init__(self, in_channels: int, skip_channels: int, out_channels: int) -> None:
-        super().__init__()
-        self.up = nn.ConvTranspose2d(in_channels, out_channels, 2, stride=2)
-        self.merge = conv_block(out_channels + skip_channels, out_channels, 3)
-
-    def forward(self, x: Tensor, skip_connection: Tensor) -> Tensor:
-        height, width = skip_connection.shape[2:]
-        return self.merge(torch.cat([self.up(x)[:, :, :height, :width], skip_connection], dim=1))
 
 
 class AttentionGenerator(nn.Module):

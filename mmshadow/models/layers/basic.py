@@ -51,3 +51,16 @@ class Residual(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return (self.body(x) + self.shortcut(x)).relu_()
+
+
+class UpStep(nn.Module):
+    """One step of a U-Net decoder."""
+
+    def __init__(self, in_channels: int, skip_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.up = nn.ConvTranspose2d(in_channels, out_channels, 2, stride=2)
+        self.merge = conv_block(out_channels + skip_channels, out_channels, 3)
+
+    def forward(self, x: Tensor, skip_connection: Tensor) -> Tensor:
+        height, width = skip_connection.shape[2:]
+        return self.merge(torch.cat([self.up(x)[:, :, :height, :width], skip_connection], dim=1))

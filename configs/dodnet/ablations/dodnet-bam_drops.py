@@ -1,0 +1,2 @@
+_base_ = "dodnet-unsupervised_drops.py"
+model = dict(neck=dict(gate="bam"))

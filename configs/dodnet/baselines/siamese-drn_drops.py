@@ -1,0 +1,2 @@
+_base_ = "../dodnet_r50_drops.py"
+model = dict(neck=None)

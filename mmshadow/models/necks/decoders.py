@@ -1,0 +1,55 @@
+"""Necks that merge a backbone's levels into one fine map."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mmengine.model import BaseModule
+from mmseg.registry import MODELS
+from torch import Tensor, nn
+
+from mmshadow.models.layers.basic import UpStep, conv_block, upsample
+
+
+@MODELS.register_module()
+class PyramidNeck(BaseModule):
+    """A light top-down decoder. `widths` has one entry for each level but the coarsest."""
+
+    def __init__(self, *, in_channels: Sequence[int], widths: Sequence[int]) -> None:
+        super().__init__()
+        coarsest, *finer = reversed(in_channels)
+        self.narrow = nn.ModuleList(map(conv_block, [coarsest, *widths], widths))
+        self.lateral = nn.ModuleList(map(conv_block, finer, widths))
+        self.merge = nn.ModuleList(conv_block(width, width, 3) for width in widths)
+
+    def forward(self, levels: Sequence[Tensor]) -> tuple[Tensor]:
+        x, *finer = reversed(levels)
+        for index, level in enumerate(finer):
+            x = upsample(self.narrow[index](x), level.shape[2:])
+            x = self.merge[index](x + self.lateral[index](level))
+        return (x,)
+
+
+@MODELS.register_module()
+class UNetNeck(BaseModule):
+    def __init__(self, *, in_channels: Sequence[int], widths: Sequence[int]) -> None:
+        super().__init__()
+        coarsest, *finer = reversed(in_channels)
+        self.steps = nn.ModuleList(map(UpStep, [coarsest, *widths], finer, widths))
+
+    def forward(self, levels: Sequence[Tensor]) -> tuple[Tensor]:
+        x, *finer = reversed(levels)
+        for step, skip_connection in zip(self.steps, finer, strict=True):
+            x = step(x, skip_connection)
+        return (x,)
+
+
+@MODELS.register_module()
+class HeadAsNeck(BaseModule):
+    """Any mmseg decode head, whose `num_classes` outputs serve as features."""
+
+    def __init__(self, *, head: dict[str, Any]) -> None:
+        super().__init__()
+        self.head = MODELS.build(head)
+
+    def forward(self, levels: Sequence[Tensor]) -> tuple[Tensor]:
+        return (self.head(levels),)
