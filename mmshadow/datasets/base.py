@@ -1,6 +1,5 @@
 """What every data set does: find its files, cut a validation split and check the files."""
 
-import copy
 import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -73,9 +72,13 @@ class FileDataset(BaseDataset):
         held_out = set(ranked[: max(1, round(self.val_fraction * len(samples)))])
         return [s for i, s in enumerate(samples) if (i in held_out) == (self.split == "val")]
 
+    def prepare_data(self, idx: int) -> Any:
+        # A mosaic draws its other three samples from the data set.
+        return self.pipeline(self.get_data_info(idx) | dict(dataset=self))
+
     def read(self, index: int) -> Sample:
         """A sample as its files hold it, before any augmentation."""
-        return self.pipeline.transforms[0](copy.deepcopy(self.data_list[index]))
+        return self.pipeline.transforms[0](self.get_data_info(index))
 
     def find_problems(self) -> list[str]:
         """Read every file, and describe each one that cannot be used."""

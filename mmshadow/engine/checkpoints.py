@@ -25,11 +25,10 @@ STEP_FILE = re.compile(r"(?:iter|epoch)_(\d+)\.pth")
 def self_contained(config: Any) -> Any:
     """A model config as plain data, without what only served to start training."""
     if isinstance(config, Mapping):
-        return {
-            key: self_contained(value)
-            for key, value in config.items()
-            if key not in OUTSIDE_KEYS
-        }
+        kept = {key: value for key, value in config.items() if key not in OUTSIDE_KEYS}
+        if "model_name" in kept:  # A hub prefix would fetch the architecture's name.
+            kept["model_name"] = re.sub(r"^hf[-_]hub:timm/", "", kept["model_name"])
+        return {key: self_contained(value) for key, value in kept.items()}
     if isinstance(config, list | tuple):
         return [self_contained(value) for value in config]
     return config.__name__ if isinstance(config, type) else config

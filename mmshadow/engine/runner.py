@@ -69,6 +69,8 @@ class Runner(mmengine.runner.Runner):
         model = model.to(get_device())
         if self.fast and self.cfg.get("train_cfg"):
             model = model.to(memory_format=torch.channels_last)
+        if not self.fast:
+            model.data_preprocessor.channels_last = False
         on_gpus = self.distributed and get_device() == "cuda"
         if on_gpus and self.cfg.get("sync_bn"):
             # torch's own conversion drops the activation inside timm's BatchNormAct2d.

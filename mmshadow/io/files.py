@@ -29,37 +29,41 @@ def natural_order(name: object) -> list[int | str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def list_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
-    """Every visible file below `folder` with one of the suffixes, in natural order."""
+def list_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, skip: Collection[Path] = ()) -> list[Path]:
+    """Every visible file below `folder` with one of the suffixes, in natural order.
+
+    The subfolders in `skip` are not entered.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
-    found = []
+    found, skipped = [], {path.resolve() for path in skip}
     for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        visible = (name for name in folders if not name.startswith((".", "__MACOSX")))
+        folders[:] = [name for name in visible if Path(parent, name).resolve() not in skipped]
         paths = (Path(parent, name) for name in names if not name.startswith("."))
         found += [path for path in paths if path.suffix.lower() in suffixes]
     return sorted(found, key=natural_order)
 
 
 def index_by_name(
-    folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES
+    folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, skip: Collection[Path] = ()
 ) -> dict[str, list[Path]]:
     """Files by their path within `folder`, less the suffix."""
     index = defaultdict(list)
-    for path in list_files(folder, suffixes):
+    for path in list_files(folder, suffixes, skip):
         index[path.relative_to(folder).with_suffix("").as_posix()].append(path)
     return dict(index)
 
 
 def match_files(
-    *folders: Path | tuple[Path, Collection[str]], names: Iterable[str] | None = None
+    *folders: Path | tuple[Path, Collection[str]], names: Iterable[str] | None = None, skip: Collection[Path] = ()
 ) -> tuple[dict[str, tuple[Path, ...]], list[str]]:
     """Pair files across folders by name. A folder holds images unless it comes with suffixes.
 
     Returns the complete groups, and a message for each name that is missing or ambiguous.
     """
     specs = [spec if isinstance(spec, tuple) else (spec, IMAGE_SUFFIXES) for spec in folders]
-    indexes = [index_by_name(*spec) for spec in specs]
+    indexes = [index_by_name(*spec, skip) for spec in specs]
     if names is None:
         names = sorted(set().union(*indexes), key=natural_order)
     groups, problems = {}, []

@@ -68,6 +68,6 @@ def check_same_view(image: np.ndarray, mask: np.ndarray, mask_path: Path) -> Non
     slack = 0.03 * width * mask_height + max(width, height)
     if abs(width * mask_height - height * mask_width) > slack:
         raise InputError(
-            f"{mask_path}: is {describe_size(mask)} but its image is {describe_size(image)} when "
+            f"{mask_path}: is {describe_size(mask)} but its partner is {describe_size(image)} when "
             "upright; rotate or redraw the mask"
         )

@@ -13,3 +13,8 @@ from mmshadow.models.necks.attention_mask import AttentionMaskNeck, ConvUnitNeck
 from mmshadow.models.necks.decoders import HeadAsNeck, PyramidNeck, UNetNeck
 from mmshadow.models.segmentors.classical import ClassicalChange
 from mmshadow.models.segmentors.siamese import SiameseSegmentor
+from mmshadow.models.backbones.two_stream import SumFusion, TwoStreamBackbone
+from mmshadow.models.dense_heads.anchor_head import AnchorYOLOHead
+from mmshadow.models.detectors.rgbt import RGBTDetector
+from mmshadow.models.necks.pan import PathAggregationNeck
+from mmshadow.models.decode_heads.pixel_head import PixelHead

@@ -26,7 +26,7 @@ class PixelModel:
 
     def set_up_processing(self, test_cfg: Mapping[str, Any] | None) -> None:
         settings = dict(test_cfg or {})
-        self.processing = self.processing_type(size=256).changed(**settings)
+        self.processing: Any = self.processing_type().changed(**settings)
         self.tunes_threshold = settings.get("threshold") is None
 
     def infer(self, *pixels: Tensor) -> tuple[Tensor, ...]:
@@ -36,6 +36,10 @@ class PixelModel:
     def inner_maps(self, *pixels: Tensor) -> dict[str, Tensor]:
         """Named NxHxW maps from 0 to 1 that show how the model came to its result."""
         return {}
+
+    def allow_mask_shortcut(self) -> bool:
+        """Let `infer` give any output with the same mask. Returns whether it now does."""
+        return False
 
     def to_tensors(self, *batches: np.ndarray) -> list[Tensor]:
         return [torch.from_numpy(batch).to(self.data_preprocessor.device) for batch in batches]

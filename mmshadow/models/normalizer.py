@@ -29,13 +29,18 @@ class PairNormalizer(BaseDataPreprocessor):
         bgr_to_rgb: bool = True,
     ) -> None:
         super().__init__(non_blocking=True)
-        self.order = [2, 1, 0] if bgr_to_rgb else [0, 1, 2]
+        self.bgr_to_rgb = bgr_to_rgb
+        # The plain path and the exporter turn this off.
+        self.channels_last = True
         self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32), persistent=False)
         self.register_buffer("std", torch.tensor(std, dtype=torch.float32), persistent=False)
 
     def normalize(self, pixels: Tensor) -> Tensor:
-        """NxHxWx3 BGR from 0 to 255, to Nx3xHxW in channels-last memory."""
-        return ((pixels[..., self.order].float() - self.mean) / self.std).permute(0, 3, 1, 2)
+        """NxHxWx3 BGR from 0 to 255, to Nx3xHxW."""
+        ordered = pixels.flip(3) if self.bgr_to_rgb else pixels
+        image = ((ordered.float() - self.mean) / self.std).permute(0, 3, 1, 2)
+        layout = torch.channels_last if self.channels_last else torch.contiguous_format
+        return image.contiguous(memory_format=layout)
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         data = self.cast_data(data)

@@ -23,7 +23,7 @@ class Processing(ABC):
     inputs: ClassVar[tuple[str, ...]]
     outputs: ClassVar[tuple[str, ...]]
 
-    size: Sequence[int]
+    size: Sequence[int] = (256, 256)
     threshold: float = 0.5
     flip: bool = False
 

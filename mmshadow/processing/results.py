@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,14 @@ class BoxResult:
     scores: np.ndarray
     labels: np.ndarray
     classes: Sequence[str]
+
+    def records(self) -> list[dict[str, Any]]:
+        """Plain `category`, `bbox` (x, y, w, h) and `score` entries."""
+        sized = np.hstack([self.boxes[:, :2], self.boxes[:, 2:] - self.boxes[:, :2]]).astype(float)
+        return [
+            dict(category=self.classes[label], bbox=box.round(2).tolist(), score=round(float(score), 5))
+            for box, score, label in zip(sized, self.scores, self.labels, strict=True)
+        ]
 
     def draw(self, min_score: float = 0.0) -> np.ndarray:
         """The boxes on both images, side by side, as BGR."""

@@ -19,7 +19,6 @@ class ShadowProcessing(Processing):
     inputs = ("image",)
     outputs = ("probability",)
 
-    size: Sequence[int] = (256, 256)
     tile: int | None = None
 
     def __post_init__(self) -> None:

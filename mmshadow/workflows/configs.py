@@ -1,13 +1,14 @@
 """Finding and loading configs."""
 
 import difflib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config, DictAction
 
 import mmshadow.register  # noqa: F401
+from mmshadow.nested import nested_dicts
 from mmshadow.paths import CONFIGS
 from mmshadow.errors import InputError
 from mmshadow.workflows.catalog import shipped_configs
@@ -33,15 +34,6 @@ def parse_options(pairs: Sequence[str]) -> dict[str, Any]:
         raise InputError(f"--cfg-options takes KEY=VALUE, not {wrong[0]!r}")
     split = (pair.split("=", 1) for pair in pairs)
     return {key: DictAction._parse_iterable(value) for key, value in split}
-
-
-def nested_dicts(value: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(value, dict):
-        yield value
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from nested_dicts(item)
 
 
 def load_config(

@@ -12,7 +12,7 @@ from mmshadow.engine.checkpoints import OUTSIDE_KEYS
 from mmshadow.engine.hooks import PictureHook
 from mmshadow.engine.loops import unwrap
 from mmshadow.errors import InputError
-from mmshadow.workflows.configs import nested_dicts
+from mmshadow.nested import nested_dicts
 from mmshadow.workflows.report import write_outputs
 from mmshadow.workflows.running import drop_phases, make_runner, refuse_bad_data
 

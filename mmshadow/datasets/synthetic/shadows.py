@@ -26,7 +26,7 @@ def occlusion(size: Size, rng: np.random.Generator) -> np.ndarray:
 
 def cast_shadow(image: np.ndarray, blocked: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Take away the share `blocked` of the direct light, leaving ambient light, often bluish."""
-    ambient = rng.uniform(0.25, 0.78) ** GAMMA
+    ambient = rng.uniform(0.25, 0.72) ** GAMMA
     tint = np.exp(rng.normal(0.18, 0.18) * np.array([1, 0, -0.8]) + rng.normal(0, 0.03, 3))
     uneven = 1 + 0.1 * smooth_noise(size_of(image), 64, rng)
     left = (uneven[..., None] * (ambient * tint).astype(np.float32)).clip(0.01, 0.8)
@@ -34,13 +34,35 @@ def cast_shadow(image: np.ndarray, blocked: np.ndarray, rng: np.random.Generator
     return cv2.multiply(image, cv2.pow(light, 1 / GAMMA), dtype=cv2.CV_8U)
 
 
-def paint_surface(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Paint a patch of another material, usually dark. Returns the image and the patch's alpha."""
-    size = size_of(image)
-    patch = outline(size, max(size) * rng.uniform(0.05, 0.25), rng.random(2) * size, rng)
-    alpha = cv2.GaussianBlur(patch.astype(np.float32) / 255, (0, 0), 0.5)
-    colour = rng.uniform(25, 110) * np.exp(rng.normal(0, 0.35, 3))
-    return blend(image, texture(size, colour, rng), alpha), alpha
+def surface_outline(size: Size, rng: np.random.Generator) -> np.ndarray:
+    """The alpha of a patch, a band or a whole side of the picture, as large as shadows are."""
+    centre = rng.uniform(0.15, 0.85, 2) * size
+    if rng.random() < 0.4:
+        patch = outline(size, max(size) * rng.uniform(0.08, 0.5), centre, rng) > 0
+    else:
+        rows, columns = np.ogrid[: size[1], : size[0]]
+        angle = rng.uniform(0, 2 * np.pi)
+        across = (columns - centre[0]) * np.cos(angle) + (rows - centre[1]) * np.sin(angle)
+        patch = (across > 0) & (across < max(size) * rng.uniform(0.1, 1.2))
+    return cv2.GaussianBlur(patch.astype(np.float32), (0, 0), 0.5)
+
+
+def random_material(size: Size, rng: np.random.Generator) -> np.ndarray:
+    """A lit surface that is dark to mid-toned, and plain or tiled."""
+    colour = rng.uniform(50, 170) * np.exp(rng.normal(0, rng.uniform(0, 0.3), 3))
+    surface = texture(size, colour, rng)
+    if rng.random() < 0.4:
+        surface += rng.uniform(0.5, 0.9) * (colour - surface).astype(np.float32)
+    if rng.random() < 0.5:
+        tile = rng.uniform(12, 70, 2)
+        tones = rng.normal(1, rng.uniform(0.01, 0.12), (64, 64)).astype(np.float32)
+        points = np.mgrid[: size[1], : size[0]].transpose(1, 2, 0).astype(np.float32)
+        turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 180), 1)
+        cells, within = np.divmod(cv2.transform(points, turn), tile.astype(np.float32))
+        shade = tones[tuple(cells.astype(int).transpose(2, 0, 1) % 64)]
+        shade[(within < rng.uniform(0.8, 2)).any(axis=2)] *= rng.uniform(0.45, 1.2)
+        surface *= cv2.GaussianBlur(shade, (3, 3), 0.6)[..., None]
+    return surface
 
 
 def render_ground(size: Size, rng: np.random.Generator) -> np.ndarray:
@@ -51,7 +73,7 @@ def render_ground(size: Size, rng: np.random.Generator) -> np.ndarray:
         start, end = (rng.random((2, 2)) * size).astype(int).tolist()
         cv2.line(image, start, end, (235, 235, 235), int(rng.integers(2, 6)), cv2.LINE_AA)
     for _ in range(rng.integers(3)):
-        image, _ = paint_surface(image, rng)
+        image = blend(image, random_material(size, rng), surface_outline(size, rng))
     return image
 
 

@@ -55,6 +55,7 @@ class RandomWarp(BaseTransform):
         zoom: A range of factors, drawn on a log scale.
         stretch: The largest factor between the horizontal and the vertical zoom.
         rotate: The largest angle, in degrees.
+        mosaic: For samples with boxes, the chance of joining crops of four samples.
         focus: The chance that the crop is placed over a box, or over moving traffic.
     """
 
@@ -69,14 +70,33 @@ class RandomWarp(BaseTransform):
         rotate: float = 0.0,
         flip: float = 0.5,
         vertical_flip: float = 0.0,
+        mosaic: float = 0.0,
         focus: float = 0.0,
     ) -> None:
         self.size, self.fit, self.keep_ratio = (size[0], size[1]), fit or size, keep_ratio
         self.zoom, self.stretch, self.rotate = zoom, stretch, rotate
-        self.flips, self.focus = (flip, vertical_flip), focus
+        self.flips, self.mosaic, self.focus = (flip, vertical_flip), mosaic, focus
 
     def transform(self, sample: Sample) -> Sample:
         rng = random_generator()
+        if self.mosaic and "gt_bboxes" in sample and rng.random() < self.mosaic:
+            return self._mosaic(sample, rng)
+        return self._warp(sample, self.size, rng)
+
+    def _mosaic(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        dataset, (width, height) = sample["dataset"], self.size
+        parts = [sample, *map(dataset.read, rng.integers(len(dataset), size=3))]
+        x, y = (rng.uniform(0.3, 0.7, 2) * self.size).astype(int).tolist()
+        cells = [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]
+        canvas = np.empty((height, width, sample["img"].shape[2]), np.uint8)
+        for part, (left, top, right, bottom) in zip(parts, cells, strict=True):
+            self._warp(part, (right - left, bottom - top), rng)
+            canvas[top:bottom, left:right] = part["img"]
+            part["gt_bboxes"] += np.float32([left, top, left, top])
+        boxes = {field: np.concatenate([part[field] for part in parts]) for field in BOX_FIELDS}
+        return sample | boxes | dict(img=canvas, img_shape=(height, width))
+
+    def _warp(self, sample: Sample, size: Size, rng: np.random.Generator) -> Sample:
         images = get_images(sample)
         source = np.array(size_of(images[0]))
         fitted = fit_inside(size_of(images[0]), self.fit) if self.keep_ratio else self.fit
@@ -85,8 +105,8 @@ class RandomWarp(BaseTransform):
         signs = np.where(rng.random(2) < self.flips, -1, 1)
         turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(-self.rotate, self.rotate), 1)[:, :2]
         linear = turn * scale * signs
-        centre = self._pick_centre(sample, source, self.size / scale, rng)
-        matrix = np.column_stack([linear, np.divide(self.size, 2) - linear @ centre])
+        centre = self._pick_centre(sample, source, size / scale, rng)
+        matrix = np.column_stack([linear, np.divide(size, 2) - linear @ centre])
 
         # A mirrored border would show objects that have no box.
         border = cv2.BORDER_CONSTANT if "gt_bboxes" in sample else cv2.BORDER_REFLECT
@@ -94,11 +114,11 @@ class RandomWarp(BaseTransform):
         shrunk = np.where(scale <= 0.5, np.ceil(source * scale), source).astype(int)
         from_shrunk = matrix * [*(source / shrunk), 1]
         images = [resize(image, shrunk.tolist()) for image in images]
-        set_images(sample, [warp(x, from_shrunk, self.size, border=border) for x in images])
+        set_images(sample, [warp(x, from_shrunk, size, border=border) for x in images])
         for field in sample.get("seg_fields", ()):
-            sample[field] = warp(sample[field], matrix, self.size, border=border, labels=True)
+            sample[field] = warp(sample[field], matrix, size, border=border, labels=True)
         if "gt_bboxes" in sample:
-            move_boxes(sample, matrix, self.size)
+            move_boxes(sample, matrix, size)
         return sample
 
     def _pick_centre(

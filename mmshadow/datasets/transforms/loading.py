@@ -11,6 +11,8 @@ from mmseg.datasets.transforms import PackSegInputs
 
 from mmshadow.datasets.base import Sample
 from mmshadow.datasets.transforms.pixels import set_images
+from mmshadow.errors import InputError
+from mmshadow.io.boxes import Box
 from mmshadow.io.images import read_images
 from mmshadow.io.masks import check_same_view, read_mask
 from mmshadow.processing.geometry import resize_labels, size_of
@@ -24,9 +26,25 @@ def _read_cached(*paths: str, thermal: bool) -> list[np.ndarray]:
     return read_images(*paths, thermal=thermal)
 
 
+def _add_boxes(sample: Sample, width: int, height: int) -> None:
+    """Boxes of no area are dropped. Metrics read `annotation`; training reads it clipped."""
+    boxes = [box for box in sample["annotation"] if box.width > 0 and box.height > 0]
+    if sample.get("relative_boxes"):
+        scale = (width, height, width, height)
+        boxes = [Box(box.name, *np.multiply(box[1:5], scale).tolist())._replace(ignore=box.ignore) for box in boxes]
+    corners = np.array([[b.x, b.y, b.x + b.width, b.y + b.height] for b in boxes], np.float32)
+    corners = corners.reshape(-1, 4).clip(0, np.float32([width, height, width, height]))
+    ignored = np.array([box.ignore for box in boxes], bool)
+    if ((corners[:, 2:] <= corners[:, :2]).any(axis=1) & ~ignored).any():
+        raise InputError(f"{sample['ann_path']}: a box lies outside {sample['img_path']} ({width}x{height})")
+    classes = sample["classes"]
+    labels = np.array([classes.index(b.name) if b.name in classes else 0 for b in boxes], np.int64)
+    sample.update(annotation=boxes, gt_bboxes=corners, gt_bboxes_labels=labels, gt_ignore_flags=ignored)
+
+
 @TRANSFORMS.register_module()
 class LoadSample(BaseTransform):
-    """Reads the image or pair, and the mask if there is one.
+    """Reads the image or pair, and its mask or boxes.
 
     Args:
         fit_mask: Bring the mask to the image's size. Scoring leaves it at its own.
@@ -47,6 +65,8 @@ class LoadSample(BaseTransform):
             check_same_view(images[0], mask, path)
             sample["gt_seg_map"] = resize_labels(mask, size_of(images[0])) if self.fit_mask else mask
             sample["seg_fields"] = ["gt_seg_map"]
+        if "annotation" in sample:
+            _add_boxes(sample, *size_of(images[0]))
         return sample
 
 

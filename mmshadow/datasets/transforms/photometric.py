@@ -89,3 +89,19 @@ class RandomCompression(ImageTransform):
     def change(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 96))]
         return cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR)
+
+
+@TRANSFORMS.register_module()
+class DropImage(BaseTransform):
+    """Blacks out one image of a pair, as a dead camera would. `probs` has a chance for each."""
+
+    def __init__(self, *, probs: Sequence[float] = (0.1, 0.1)) -> None:
+        self.probs = probs
+
+    def transform(self, sample: Sample) -> Sample:
+        dead = np.searchsorted(np.cumsum(self.probs), random_generator().random(), side="right")
+        if dead >= 2:
+            return sample
+        images = get_images(sample)
+        images[dead][:] = 0
+        return set_images(sample, images)

@@ -1,5 +1,6 @@
 """Importing this registers the mmengine metrics."""
 
+from mmshadow.evaluation.metrics.boxes import BoxAPMetric, MissRateMetric
 from mmshadow.evaluation.metrics.masks import BERMetric, ChangeMetric
 
-__all__ = ["BERMetric", "ChangeMetric"]
+__all__ = ["BERMetric", "BoxAPMetric", "ChangeMetric", "MissRateMetric"]

@@ -73,7 +73,8 @@ class BranchReduction(nn.Module):
 
     def forward(self, branches: list[Tensor]) -> Tensor:
         # Interleaved, so that each group sees its share of every branch.
-        shares = [x.permute(0, 2, 3, 1).unflatten(3, (self.groups, -1)) for x in branches]
+        shares = [x.permute(0, 2, 3, 1) for x in branches]
+        shares = [x.reshape(*x.shape[:3], self.groups, -1) for x in shares]
         x = self.conv(torch.cat(shares, dim=4).flatten(3).permute(0, 3, 1, 2))
         if self.norm.training and not self.calibrated:
             self._calibrate(x)

@@ -35,13 +35,19 @@ class ShadowSegmentor(PixelModel, EncoderDecoder):
             data_preprocessor=data_preprocessor or dict(type="PairNormalizer"),
         )
         self.set_up_processing(test_cfg)
-        # Set when only the mask at threshold 0.5 is wanted, which a head may reach more cheaply.
         self.sign_only = False
+
+    def allow_mask_shortcut(self) -> bool:
+        settings = self.processing
+        # Averages over mirrors or tiles need true probabilities, and so does any other threshold.
+        by_sign = settings.threshold == 0.5 and not settings.flip and settings.tile is None
+        self.sign_only = by_sign and hasattr(self.decode_head, "forward_sign")
+        return self.sign_only
 
     def infer(self, *pixels: Tensor) -> tuple[Tensor]:
         image = self.data_preprocessor.normalize(*pixels)
         head = self.decode_head
-        decode = getattr(head, "forward_sign", head) if self.sign_only else head
+        decode = head.forward_sign if self.sign_only else head
         logits = decode(self.extract_feat(image)).float()
         if head.out_channels == 2:
             logits = logits[:, 1:] - logits[:, :1]

@@ -66,8 +66,7 @@ class SiameseSegmentor(PixelModel, BaseModel):
         """`inputs` is Nx6xHxW: the earlier frame, then the later."""
         if mode == "predict":
             return self.predict(inputs, data_samples)
-        frames = torch.cat(inputs.split(3, dim=1)).contiguous(memory_format=torch.channels_last)
-        features, masks = self.features_and_masks(frames)
+        features, masks = self.features_and_masks(torch.cat(inputs.split(3, dim=1)))
         if mode == "loss":
             return self.decode_head.loss(features, masks, pair_target(data_samples))
         return self.decode_head(*self.decode_head.code(features, masks).chunk(2))

@@ -1,0 +1,9 @@
+"""AdamW on small crops around the objects, for minutes of CPU instead of hours of GPU."""
+
+_base_ = ["../datasets/msrs.py", "adamw.py", "../default_runtime.py"]
+default_scope = "mmdet"
+
+_base_.train_dataloader.dataset.pipeline[0].update(cache=True)
+_base_.train_dataloader.dataset.pipeline[1].update(size=(224, 224), fit=(640, 512), zoom=(0.6, 1.3), stretch=1.2, mosaic=0.4, focus=0.8)
+optim_wrapper = dict(paramwise_cfg=dict(custom_keys={"bbox_head": dict(lr_mult=3)}))
+default_hooks = dict(checkpoint=dict(save_best="person_AP50", rule="greater"))

@@ -1,0 +1,2 @@
+_base_ = "../rgbt-yolov5s_kaist.py"
+model = dict(backbone=dict(modalities=["thermal"]))

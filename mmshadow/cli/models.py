@@ -1,0 +1,93 @@
+"""The commands that take a trained model."""
+
+import importlib
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from mmshadow.cli import common
+from mmshadow.errors import InputError
+
+
+def import_own_parts(args: Namespace) -> None:
+    for name in args.imports:
+        importlib.import_module("mmshadow.register")
+        path = Path(name)
+        sys.path.append(str(path.absolute().parent))
+        try:
+            importlib.import_module(path.name.removesuffix(".py"))
+        except ModuleNotFoundError as error:
+            raise InputError(f"--import {name}: {error}") from error
+
+
+def load_predictor(args: Namespace, **options: Any) -> Any:
+    from mmshadow.inference.loading import load
+
+    import_own_parts(args)
+    return load(args.model, device=args.device, plain=args.plain, **options)
+
+
+def predict(args: Namespace) -> None:
+    """run a model on images, folders or video"""
+    from mmshadow.workflows.predict import predict
+
+    predictor = load_predictor(args, mask_only=True, **common.processing_options(args))
+    inputs = [path for path in (args.input, args.second) if path is not None]
+    count = predict(predictor, inputs, args.out, maps=args.show_maps)
+    print(f"Wrote {count} result(s) to {args.out}")
+
+
+def export(args: Namespace) -> None:
+    """write a model as ONNX, or as slim safetensors"""
+    from mmshadow.inference.export import export
+
+    import_own_parts(args)
+    export(args.model, args.out, half=args.half, **common.processing_options(args))
+    print(f"Wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB)")
+
+
+def list_all(args: Namespace) -> None:
+    """show the starter models and the shipped configs"""
+    from mmshadow import zoo
+    from mmshadow.workflows.catalog import CONFIGS, shipped_configs
+
+    print("Starter models")
+    for name, path in zoo.starters().items():
+        print(f"  {name:<12} {path.stat().st_size / 1e6:4.1f} MB  card: {path.with_suffix('.md')}")
+    print(f"\nConfigs, in {CONFIGS}")
+    for name, path in shipped_configs().items():
+        print(f"  {name:<36} {path.parent.relative_to(CONFIGS)}")
+
+
+def add_model_options(parser: ArgumentParser, *, runs: bool = True) -> None:
+    parser.add_argument("model", help="a starter model's name, a checkpoint or an exported file")
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a module or .py file that registers parts of your own",
+    )
+    if runs:
+        parser.add_argument("--device", help="a torch device, such as cpu or cuda:1")
+        parser.add_argument("--plain", action="store_true", help="plain fp32 PyTorch")
+
+
+def add_commands(commands: Any) -> None:
+    parser = common.add_command(commands, "predict", predict)
+    add_model_options(parser)
+    parser.add_argument("input", type=Path, help="an image, folder or video: earlier or visible")
+    parser.add_argument("second", type=Path, nargs="?", help="for a pair: later or thermal")
+    parser.add_argument("--out", type=Path, required=True, help="the folder for the results")
+    parser.add_argument("--show-maps", action="store_true", help="also draw the inner maps")
+    common.add_processing_options(parser)
+
+    parser = common.add_command(commands, "export", export)
+    add_model_options(parser, runs=False)
+    parser.add_argument("--out", type=Path, required=True, help="a .onnx or .safetensors file")
+    parser.add_argument("--half", action="store_true", help="safetensors: store kernels as fp16")
+    common.add_processing_options(parser)
+
+    common.add_command(commands, "list", list_all)

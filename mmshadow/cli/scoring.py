@@ -1,0 +1,38 @@
+"""`mmshadow score`."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from mmshadow.cli import common
+
+
+def masks(args: Namespace) -> None:
+    from mmshadow.workflows.score import score_masks
+
+    common.print_metrics(score_masks(args.kind, args.predicted, args.true), as_json=args.json)
+
+
+def kaist(args: Namespace) -> None:
+    """the log-average miss rate on KAIST's nine subsets"""
+    from mmshadow.workflows.score import score_kaist
+
+    scores = score_kaist(args.results, args.annotations, plot=args.plot)
+    named = scores if args.json else {f"{name}/miss rate": rate for name, rate in scores.items()}
+    common.print_metrics(named, as_json=args.json)
+
+
+def add_commands(commands: Any) -> None:
+    score = commands.add_parser("score", help="score saved masks or detections, in percent")
+    kinds = score.add_subparsers(dest="kind", required=True)
+    for kind, text in (("ber", "BER, SER, NER and accuracy"), ("f1", "precision, recall, F1, IoU")):
+        parser = kinds.add_parser(kind, help=text)
+        parser.set_defaults(run=masks)
+        parser.add_argument("predicted", type=Path, help="a folder of predicted masks")
+        parser.add_argument("true", type=Path, help="a folder of true masks with the same names")
+    parser = common.add_command(kinds, "kaist", kaist)
+    parser.add_argument("results", type=Path, help="lines of id,x,y,w,h,score")
+    parser.add_argument("annotations", type=Path, help="the test JSON, or a bbGt or XML folder")
+    parser.add_argument("--plot", type=Path, help="write the miss-rate curves to this PNG")
+    for parser in kinds.choices.values():
+        parser.add_argument("--json", action="store_true", help="print one JSON object")

@@ -1,0 +1,1 @@
+"""Predictors, speed-ups, export and the video monitor."""

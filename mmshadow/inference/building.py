@@ -1,0 +1,63 @@
+"""Building the model that a checkpoint describes, without trusting the description."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import ConfigDict
+from mmengine.registry import MODELS, DefaultScope
+from torch import nn
+
+import mmshadow.register  # noqa: F401
+from mmshadow.engine.checkpoints import OUTSIDE_KEYS, load_exactly, read_checkpoint
+from mmshadow.errors import InputError
+from mmshadow.io.description import Description
+from mmshadow.nested import nested_dicts
+
+HOSTS = ("mmseg", "mmdet", "mmpretrain", "mmengine")
+SCOPES = {"shadow": "mmseg", "drop": "mmseg", "rgbt": "mmdet"}
+
+
+def _is_model_part(name: object, scope: str) -> bool:
+    """Looks in the registries' tables: their `get` would import any dotted name."""
+    prefix, _, bare = str(name).rpartition(".")
+    if (prefix or scope) not in HOSTS:
+        return False
+    host = MODELS.children.get(prefix or scope, MODELS)
+    host.import_from_location()
+    found = host.module_dict.get(bare) or MODELS.module_dict.get(bare)
+    return isinstance(found, type) and issubclass(found, nn.Module)
+
+
+def check_description(description: Description, path: Path) -> None:
+    scope = SCOPES.get(description.task, "")
+    for part in nested_dicts(description.model):
+        outside = part.keys() & {*OUTSIDE_KEYS, "custom_imports"}
+        if not re.fullmatch(r"[\w.-]+", str(part.get("model_name", "none"))):
+            outside.add("model_name")
+        if "." in str(part.get("norm_layer", "")):
+            outside.add("norm_layer")
+        if part.get("_scope_", scope) not in HOSTS:
+            outside.add("_scope_")
+        if outside:
+            raise InputError(f"{path}: its description reaches outside itself through {min(outside)}")
+        if "type" in part and not any(_is_model_part(part["type"], host) for host in (scope, *HOSTS)):
+            raise InputError(
+                f"{path}: {part['type']} is not a registered model part; if it is your own, "
+                "pass --import MODULE"
+            )
+
+
+def build_model(config: dict[str, Any], scope: str) -> Any:
+    with DefaultScope.overwrite_default_scope(scope):
+        return MODELS.build(ConfigDict(config))
+
+
+def read_model(path: Path) -> tuple[Any, Description]:
+    """The model in eval mode on the CPU, and its description."""
+    checkpoint = read_checkpoint(path)
+    description = Description.from_metadata(checkpoint["meta"], path)
+    check_description(description, path)
+    model = build_model(description.model, SCOPES[description.task])
+    load_exactly(model, checkpoint, path)
+    return model.eval(), description

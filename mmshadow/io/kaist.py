@@ -1,0 +1,72 @@
+"""The KAIST benchmark's frame names, annotations and result files."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mmshadow.errors import InputError, refuse_if_any
+from mmshadow.io.boxes import Box, read_bbgt, read_coco, read_rows, read_xml, to_numbers
+from mmshadow.io.files import list_files
+
+FRAME = re.compile(r"(set\d\d)[/\\_](V\d{3})[/\\_](?:visible[/\\_]|lwir[/\\_])?(I\d{5})")
+NIGHT_SETS = ("set03", "set04", "set05", "set09", "set10", "set11")
+
+
+def frame_name(text: str, place: object) -> str:
+    """`set06/V000/I00019`, from any of the ways in which it is written."""
+    if not (found := FRAME.findall(text)):
+        raise InputError(f"{place}: {text!r} is not a KAIST frame such as set06/V000/I00019")
+    return "/".join(found[-1])
+
+
+def time_of_day(name: str) -> str:
+    return "night" if name.startswith(NIGHT_SETS) else "day"
+
+
+def read_frame_list(path: Path) -> list[str]:
+    return sorted({frame_name(fields[0], place) for place, fields in read_rows(path)})
+
+
+def read_annotations(path: Path, names: Collection[str] | None = None) -> dict[str, list[Box]]:
+    """A JSON file or a folder of XML or bbGt files, in the sorted order that numbers frames."""
+    if not path.is_dir():
+        found = {frame_name(name, path): boxes for name, boxes in read_coco(path).items()}
+        return {name: found[name] for name in sorted(found) if names is None or name in names}
+    found, problems = {}, []
+    for file in list_files(path, (".txt", ".xml")):
+        if not FRAME.search(file.as_posix()):
+            continue
+        name = frame_name(file.as_posix(), file)
+        try:
+            if name in found:
+                raise InputError(f"{file}: {name} has another annotation file in {path}")
+            if names is None or name in names:
+                found[name] = (read_xml if file.suffix.lower() == ".xml" else read_bbgt)(file)
+        except InputError as error:
+            problems.append(str(error))
+    refuse_if_any(problems)
+    if not found:
+        raise InputError(f"{path}: holds no annotation such as set06_V000_I00019.txt")
+    return dict(sorted(found.items()))
+
+
+def read_results(path: Path, image_count: int) -> list[np.ndarray]:
+    """For each image, its rows of x, y, w, h, score."""
+    rows: list[list[list[float]]] = [[] for _ in range(image_count)]
+    for place, fields in read_rows(path):
+        image, *detection = to_numbers(fields, place, "id x y w h score")
+        if not (image.is_integer() and 1 <= image <= image_count):
+            raise InputError(f"{place}: id {image:g} is not an image from 1 to {image_count}")
+        rows[int(image) - 1].append(detection)
+    return [np.array(found).reshape(-1, 5) for found in rows]
+
+
+def write_results(path: Path, detections: Sequence[np.ndarray]) -> None:
+    lines = (
+        ",".join(map(str, [image, *row])) + "\n"
+        for image, rows in enumerate(detections, 1)
+        for row in rows.tolist()
+    )
+    path.write_text("".join(lines))

@@ -1,0 +1,137 @@
+"""YOLOv5's head and loss, written from the method's description."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmdet.registry import MODELS
+from mmengine.dist import get_world_size
+from mmengine.model import BaseModule
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torchvision.ops import box_iou, complete_box_iou_loss
+
+from mmshadow.models.dense_heads.assigner import assign
+from mmshadow.models.layers.basic import OutputConv
+
+REFERENCE_AREA = 640 * 640
+
+
+def _decode(raw: Tensor, cells: Tensor, anchors: Tensor, stride: int) -> Tensor:
+    """A centre reaches half a cell past its own, and a side four times the anchor's."""
+    doubled = 2 * raw[..., :4].sigmoid()
+    centres = (cells + doubled[..., :2] - 0.5) * stride
+    halves = doubled[..., 2:].square() * anchors / 2
+    return torch.cat([centres - halves, centres + halves], dim=-1)
+
+
+def _cells(raw: Tensor) -> Tensor:
+    """Rows x columns x 1 x 2: each cell's column and row."""
+    rows, columns = (torch.arange(count, device=raw.device) for count in raw.shape[1:3])
+    return torch.stack(torch.meshgrid(rows, columns, indexing="ij")[::-1], dim=2)[:, :, None].float()
+
+
+@MODELS.register_module()
+class AnchorYOLOHead(BaseModule):
+    """For each anchor of each cell: a box, an objectness and a score for each class.
+
+    Args:
+        anchors: For each level, the anchors' widths and heights in pixels.
+        level_weights: How much each level's objectness counts.
+    """
+
+    def __init__(
+        self,
+        *,
+        num_classes: int,
+        in_channels: Sequence[int],
+        anchors: Sequence[Sequence[Sequence[float]]],
+        strides: Sequence[int] = (8, 16, 32),
+        level_weights: Sequence[float] = (4.0, 1.0, 0.4),
+        box_weight: float = 0.05,
+        object_weight: float = 1.0,
+        class_weight: float = 0.02,
+    ) -> None:
+        super().__init__()
+        self.num_classes, self.strides, self.level_weights = num_classes, strides, level_weights
+        self.weights = dict(loss_box=box_weight, loss_object=object_weight, loss_class=class_weight)
+        self.register_buffer("anchors", torch.tensor(anchors, dtype=torch.float32))
+        # With one class, objectness says it all.
+        self.values = 5 + (num_classes if num_classes > 1 else 0)
+        outputs = self.anchors.shape[1] * self.values
+        self.convs = nn.ModuleList(OutputConv(width, outputs, 1) for width in in_channels)
+        for conv, stride in zip(self.convs, strides, strict=True):
+            # Start by expecting a handful of objects in an image.
+            conv.bias.data.view(-1, self.values)[:, 4] = math.log(8 * stride**2 / REFERENCE_AREA)
+
+    def forward(self, levels: Sequence[Tensor]) -> list[Tensor]:
+        """For each level, N x rows x columns x anchors x values."""
+        outputs = (conv(x).permute(0, 2, 3, 1) for conv, x in zip(self.convs, levels, strict=True))
+        return [x.reshape(*x.shape[:3], -1, self.values) for x in outputs]
+
+    def decode(self, levels: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """NxKx4 corner boxes in the input's pixels, and NxKxC scores."""
+        boxes, scores = [], []
+        for level, raw in enumerate(self(levels)):
+            boxes.append(_decode(raw, _cells(raw), self.anchors[level], self.strides[level]).flatten(1, 3))
+            chances = raw[..., 4:].sigmoid().flatten(1, 3)
+            scores.append(chances[..., :1] * chances[..., 1:] if self.num_classes > 1 else chances)
+        return torch.cat(boxes, dim=1), torch.cat(scores, dim=1)
+
+    def loss(self, levels: Sequence[Tensor], samples: Sequence[Any]) -> dict[str, Tensor]:
+        truths = [sample.gt_instances for sample in samples]
+        boxes = torch.cat([truth.bboxes for truth in truths])
+        labels = torch.cat([truth.labels for truth in truths])
+        images = torch.cat([torch.full_like(truth.labels, i) for i, truth in enumerate(truths)])
+        by_level = [
+            self._level_loss(level, raw, boxes, labels, images, samples)
+            for level, raw in enumerate(self(levels))
+        ]
+        # The method sums over the whole batch, and DDP averages over the processes.
+        batch_size = len(samples) * get_world_size()
+        return {
+            name: weight * batch_size * sum(terms)
+            for (name, weight), terms in zip(self.weights.items(), zip(*by_level, strict=True), strict=True)
+        }
+
+    def _level_loss(
+        self, level: int, raw: Tensor, boxes: Tensor, labels: Tensor, images: Tensor, samples: Sequence[Any]
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        anchors, stride = self.anchors[level], self.strides[level]
+        rows, columns = raw.shape[1:3]
+        box, anchor, row, column = assign(boxes, anchors, stride=stride, rows=rows, columns=columns)
+        slots = ((images[box] * rows + row) * columns + column) * len(anchors) + anchor
+        picked = raw.reshape(-1, self.values)[slots]
+        found = _decode(picked, torch.stack([column, row], dim=1), anchors[anchor], stride)
+        box_errors = complete_box_iou_loss(found, boxes[box])
+        classes = F.one_hot(labels[box], self.num_classes)[:, : self.values - 5].float()
+        class_errors = F.binary_cross_entropy_with_logits(picked[:, 5:], classes, reduction="none")
+
+        # Objectness learns how good the box is. Where two boxes share a slot, the better counts.
+        logits = raw[..., 4].flatten()
+        quality = (1 - box_errors.detach()).clamp(min=0)
+        target = torch.zeros_like(logits).scatter_reduce(0, slots, quality, "amax")
+        counted = (~self._ignored(raw, level, samples)).flatten().index_fill(0, slots, True)
+        object_errors = F.binary_cross_entropy_with_logits(logits, target, reduction="none")
+        area = rows * columns * stride**2 / REFERENCE_AREA
+        return (
+            box_errors.sum() / max(1, box_errors.numel()),
+            self.level_weights[level] * area * (object_errors * counted).mean(),
+            class_errors.sum() / max(1, class_errors.numel()),
+        )
+
+    @torch.no_grad()
+    def _ignored(self, raw: Tensor, level: int, samples: Sequence[Any]) -> Tensor:
+        """Anchors whose cell centre is in an ignore region, or whose box matches one."""
+        ignored = torch.zeros_like(raw[..., 0], dtype=torch.bool)
+        cells, stride = _cells(raw), self.strides[level]
+        centres = (cells + 0.5) * stride
+        for image, sample in enumerate(samples):
+            regions = sample.ignored_instances.get("bboxes", ())
+            if len(regions):
+                inside = ((centres >= regions[:, :2]) & (centres <= regions[:, 2:])).all(dim=3)
+                found = _decode(raw[image], cells, self.anchors[level], stride).flatten(0, 2)
+                matched = box_iou(found, regions).amax(dim=1).view_as(ignored[image]) >= 0.5
+                ignored[image] = inside.any(dim=2, keepdim=True) | matched
+        return ignored
