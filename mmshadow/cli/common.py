@@ -19,10 +19,14 @@ def size(text: str) -> tuple[int, int]:
     return int(sides[0]), int(sides[-1])
 
 
-def add_processing_options(parser: ArgumentParser) -> None:
+def add_network_options(parser: ArgumentParser) -> None:
     parser.add_argument("--size", type=size, help="the network's input, such as 512 or 640x480")
-    parser.add_argument("--tile", type=int, help="shadows: add overlapping tiles of this side")
     parser.add_argument("--threshold", type=float, help="0 to 1; default: stored with the weights")
+
+
+def add_processing_options(parser: ArgumentParser) -> None:
+    add_network_options(parser)
+    parser.add_argument("--tile", type=int, help="shadows: add overlapping tiles of this side")
     parser.add_argument(
         "--tta", action="store_true", default=None, help="also run the mirror image"
     )
@@ -33,7 +37,12 @@ def processing_options(args: Namespace) -> dict[str, Any]:
 
 
 def add_config_options(parser: ArgumentParser) -> None:
+    parser.add_argument("config", help="a config file, or the name of a shipped one")
     parser.add_argument("--data-root", help="the folder that holds the data sets (default: data)")
+    add_overrides(parser)
+
+
+def add_overrides(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--cfg-options",
         nargs="+",

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mmshadow.cli import common
+from mmshadow.errors import refuse_if_any
 
 
 def train(args: Namespace) -> None:
@@ -37,10 +38,32 @@ def test(args: Namespace) -> None:
         common.print_metrics(metrics)
 
 
+def check(args: Namespace) -> None:
+    """read a config's data without training, and report what is wrong"""
+    cfg = common.read_config(args)
+    from mmshadow.workflows.check import check
+
+    findings = check(cfg, args.out or Path("work_dirs", Path(cfg.filename).stem))
+    print(*findings.summaries, *(f"warning: {text}" for text in findings.warnings), sep="\n")
+    if findings.sheet:
+        print(f"Augmented samples: {findings.sheet}")
+    refuse_if_any(findings.problems)
+
+
+def demo(args: Namespace) -> None:
+    """train and test a small model on rendered data, in a few minutes"""
+    from mmshadow.workflows.configs import parse_options
+    from mmshadow.workflows.demo import demo
+
+    out = args.out or Path("work_dirs", f"demo-{args.task}")
+    common.print_metrics(demo(args.task, out, options=parse_options(args.cfg_options)))
+    print(f"These scores are on rendered data. Pictures: {out / 'overlays'}")
+    print(f"Report: {out / 'report' / 'report.html'}")
+
+
 def _add_run_options(parser: ArgumentParser) -> None:
-    parser.add_argument("config", help="a config file, or the name of a shipped one")
-    parser.add_argument("--work-dir", help="for logs and checkpoints (default: work_dirs/CONFIG)")
     common.add_config_options(parser)
+    parser.add_argument("--work-dir", help="for logs and checkpoints (default: work_dirs/CONFIG)")
     parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
     parser.add_argument("--local_rank", "--local-rank", type=int, help=SUPPRESS)
 
@@ -67,3 +90,12 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--show-dir", type=Path, help="write a picture of each result here")
     parser.add_argument("--show-maps", action="store_true", help="also draw the inner maps")
     common.add_processing_options(parser)
+
+    parser = common.add_command(commands, "check", check)
+    common.add_config_options(parser)
+    parser.add_argument("--out", type=Path, help="for the sheet (default: work_dirs/CONFIG)")
+
+    parser = common.add_command(commands, "demo", demo)
+    parser.add_argument("task", nargs="?", choices=["shadow", "drop", "rgbt"], default="shadow")
+    parser.add_argument("--out", type=Path, help="default: work_dirs/demo-TASK")
+    common.add_overrides(parser)

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from mmshadow.errors import InputError
 from mmshadow.io.description import KEY, Description
+from mmshadow.io.files import whole_file
 
 # Keys that would import a module, read a file or start a download when the model is built.
 OUTSIDE_KEYS = frozenset(
@@ -50,7 +51,7 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
             with safetensors.safe_open(path, "pt") as file:
                 weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
                 return dict(state_dict=weights, meta=file.metadata() or {})
-        checkpoint = CheckpointLoader.load_checkpoint(str(path), "cpu")
+        checkpoint = CheckpointLoader._get_checkpoint_loader(str(path))(str(path), "cpu")
         if "state_dict" not in checkpoint:
             checkpoint = dict(state_dict=dict(checkpoint))
         return {"meta": {}} | checkpoint
@@ -58,6 +59,16 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
         raise InputError(
             f"{path}: not a whole checkpoint of tensors and plain data ({type(error).__name__})"
         ) from error
+
+
+def write_checkpoint(checkpoint: dict[str, Any], path: Path) -> None:
+    for leftover in path.parent.glob(".partial-*.pth"):
+        leftover.unlink()
+    try:
+        with whole_file(path) as partial:
+            torch.save(checkpoint, partial)
+    except (RuntimeError, OSError) as error:  # torch reports a failed write as a RuntimeError.
+        raise InputError(f"{path}: could not be written; free some disk space, then --resume") from error
 
 
 def step_checkpoints(folder: Path) -> list[Path]:

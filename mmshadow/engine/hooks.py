@@ -1,7 +1,6 @@
 """Hooks that save checkpoints, stop a diverged run and draw results."""
 
 import math
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +12,7 @@ from mmengine.registry import HOOKS
 from mmshadow.engine.checkpoints import all_finite, step_checkpoints
 from mmshadow.engine.loops import unwrap
 from mmshadow.errors import InputError
+from mmshadow.io.files import set_aside
 from mmshadow.io.images import write_image
 from mmshadow.visualization.overlays import contact_sheet
 
@@ -99,9 +99,7 @@ class SafeCheckpointHook(Hook):
     def _set_earlier_run_aside(self, runner: Any) -> None:
         folder = Path(runner.work_dir)
         if earlier := [*step_checkpoints(folder), *folder.glob(BEST_FILE)]:
-            aside = Path(tempfile.mkdtemp(prefix=f"before_{runner.timestamp}_", dir=folder))
-            for path in earlier:
-                path.rename(aside / path.name)
+            aside = set_aside(earlier, folder)
             runner.logger.info(f"Moved an earlier run's checkpoints to {aside}")
         self.owns_folder = True
 

@@ -1,5 +1,6 @@
 """mmengine's runner, made to run on CPUs, take the fast path and lose no checkpoint."""
 
+import logging
 import os
 from collections import OrderedDict
 from pathlib import Path
@@ -16,13 +17,17 @@ from timm.layers import convert_sync_batchnorm
 from torch import nn
 
 from mmshadow.engine import checkpoints
+from mmshadow.engine.depthwise import speed_up_depthwise
 from mmshadow.engine.loops import unwrap
 from mmshadow.engine.precision import fast_dtype, keep_freed_memory
 from mmshadow.errors import InputError
 from mmshadow.io.description import KEY, Description
-from mmshadow.io.files import whole_file
 
 FUSED_OPTIMIZERS = ("SGD", "Adam", "AdamW")
+
+
+def _not_about_one_parameter(record: logging.LogRecord) -> bool:
+    return not str(record.msg).startswith("paramwise_options")
 
 
 @RUNNERS.register_module("MMShadowRunner")
@@ -54,6 +59,9 @@ class Runner(mmengine.runner.Runner):
             f"The config and the logs are in {self.log_dir}"
         )
 
+    def get_hooks_info(self) -> str:
+        return ", ".join(type(hook).__name__ for hook in self.hooks)
+
     @master_only
     def dump_config(self) -> None:
         # In the run's own folder: the work folder may be where the user keeps the config.
@@ -69,6 +77,8 @@ class Runner(mmengine.runner.Runner):
         model = model.to(get_device())
         if self.fast and self.cfg.get("train_cfg"):
             model = model.to(memory_format=torch.channels_last)
+            if get_device() == "cpu":
+                speed_up_depthwise(model)
         if not self.fast:
             model.data_preprocessor.channels_last = False
         on_gpus = self.distributed and get_device() == "cuda"
@@ -96,6 +106,8 @@ class Runner(mmengine.runner.Runner):
                 optim_wrapper["type"] = wrappers.get(dtype, "OptimWrapper")
             if optim_wrapper["optimizer"]["type"] in FUSED_OPTIMIZERS and dtype != torch.float16:
                 optim_wrapper["optimizer"].setdefault("fused", True)
+        # The constructor logs up to three lines for every parameter.
+        self.logger.addFilter(_not_about_one_parameter)
         return super().build_optim_wrapper(optim_wrapper)
 
     def load_or_resume(self) -> None:
@@ -174,13 +186,34 @@ class Runner(mmengine.runner.Runner):
                     state[name] = torch.empty_like(parameter).copy_(value)
 
     @master_only
-    def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **options: Any) -> None:
+    def save_checkpoint(
+        self,
+        out_dir: str,
+        filename: str,
+        file_client_args: Any = None,
+        save_optimizer: bool = True,
+        save_param_scheduler: bool = True,
+        meta: dict[str, Any] | None = None,
+        by_epoch: bool = True,
+        backend_args: Any = None,
+    ) -> None:
+        """mmengine's layout plus the description, streamed to a file that appears only whole."""
         model = unwrap(self.model)
-        meta = (options.pop("meta", None) or {}) | dict(max_iters=self.max_iters)
+        meta = dict(
+            dict(epoch=self.epoch + by_epoch, iter=self.iter + (not by_epoch)) | (meta or {}),
+            max_iters=self.max_iters,
+            seed=self.seed,
+            dataset_meta=getattr(self.train_dataloader.dataset, "metainfo", {}),
+        )
         if hasattr(model, "processing"):
             meta[KEY] = checkpoints.describe(model, self.cfg.model, self.config_name).to_json()
-        for leftover in Path(out_dir).glob(".partial-*.pth"):
-            leftover.unlink()
-        with whole_file(Path(out_dir, filename)) as partial:
-            super().save_checkpoint(out_dir, partial.name, *args, meta=meta, **options)
+        hub = self.message_hub.state_dict()
+        hub["runtime_info"].pop("cfg", None)
+        checkpoint = dict(meta=meta, state_dict=model.state_dict(), message_hub=hub)
+        if save_optimizer:
+            checkpoint["optimizer"] = self.optim_wrapper.state_dict()
+        if save_param_scheduler:
+            checkpoint["param_schedulers"] = [s.state_dict() for s in self.param_schedulers or ()]
+        self.call_hook("before_save_checkpoint", checkpoint=checkpoint)
+        checkpoints.write_checkpoint(checkpoint, Path(out_dir, filename))
         self.logger.info(f"Saved {Path(out_dir, filename)}")

@@ -2,6 +2,8 @@
 
 import os
 import re
+import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -97,6 +99,14 @@ def try_each(
         [outcome for outcome in attempts if not isinstance(outcome, InputError)],
         [str(outcome) for outcome in attempts if isinstance(outcome, InputError)],
     )
+
+
+def set_aside(paths: Collection[Path], folder: Path) -> Path:
+    """Move an earlier run's files into a new subfolder of `folder`, and return it."""
+    aside = Path(tempfile.mkdtemp(prefix=time.strftime("before_%Y%m%d_%H%M%S_"), dir=folder))
+    for path in paths:
+        path.rename(aside / path.name)
+    return aside
 
 
 def check_size(path: Path) -> None:

@@ -8,6 +8,7 @@ import torch
 from mmengine.config import Config
 from mmengine.registry import DATASETS, init_default_scope
 
+from mmshadow.datasets.base import FileDataset
 from mmshadow.engine import Runner
 from mmshadow.errors import refuse_if_any
 
@@ -17,10 +18,22 @@ def build_dataset(cfg: Config, loader: str) -> Any:
     return DATASETS.build(cfg[loader].dataset)
 
 
+def own_datasets(dataset: Any) -> list[FileDataset]:
+    """Our data sets within mmengine's wrappers."""
+    if isinstance(dataset, FileDataset):
+        return [dataset]
+    inner = [dataset.dataset] if hasattr(dataset, "dataset") else getattr(dataset, "datasets", [])
+    return [found for part in inner for found in own_datasets(part)]
+
+
 def refuse_bad_data(cfg: Config, *loaders: str) -> None:
     """Read every file now, so that a run does not stop at a bad one hours later."""
-    datasets = [build_dataset(cfg, loader) for loader in loaders if cfg.get(loader)]
-    problems = [p for dataset in datasets for p in getattr(dataset, "find_problems", list)()]
+    problems = [
+        problem
+        for loader in filter(cfg.get, loaders)
+        for dataset in own_datasets(build_dataset(cfg, loader))
+        for problem in dataset.find_problems()
+    ]
     refuse_if_any(list(dict.fromkeys(problems)))
 
 

@@ -22,7 +22,8 @@ def _decode(raw: Tensor, cells: Tensor, anchors: Tensor, stride: int) -> Tensor:
     """A centre reaches half a cell past its own, and a side four times the anchor's."""
     doubled = 2 * raw[..., :4].sigmoid()
     centres = (cells + doubled[..., :2] - 0.5) * stride
-    halves = doubled[..., 2:].square() * anchors / 2
+    # A side that rounds to zero would give CIoU's aspect term a NaN gradient.
+    halves = (doubled[..., 2:].square() * anchors / 2).clamp(min=0.05)
     return torch.cat([centres - halves, centres + halves], dim=-1)
 
 
@@ -62,6 +63,7 @@ class AnchorYOLOHead(BaseModule):
         outputs = self.anchors.shape[1] * self.values
         self.convs = nn.ModuleList(OutputConv(width, outputs, 1) for width in in_channels)
         for conv, stride in zip(self.convs, strides, strict=True):
+            conv.weight.data.mul_(0.1)
             # Start by expecting a handful of objects in an image.
             conv.bias.data.view(-1, self.values)[:, 4] = math.log(8 * stride**2 / REFERENCE_AREA)
 

@@ -1,0 +1,68 @@
+"""One place on the road where something appeared."""
+
+import enum
+
+import cv2
+import numpy as np
+
+MARGIN = 8
+SHAKE = 2
+# Mean grey levels by which a still object's pixels may wander.
+STILL_LEVELS = 14.0
+
+
+class Sight(enum.Enum):
+    OBJECT = enum.auto()
+    HIDDEN = enum.auto()
+    ROAD = enum.auto()
+
+
+class Track:
+    """Remembers how the place looked with the object and without it, in the network's pixels."""
+
+    def __init__(self, blob: np.ndarray, frame: np.ndarray, road: np.ndarray, time: float) -> None:
+        self.box = x, y, width, height = cv2.boundingRect(blob.view(np.uint8))
+        self.window = np.s_[
+            max(0, y - MARGIN) : y + height + MARGIN, max(0, x - MARGIN) : x + width + MARGIN
+        ]
+        self.mask = blob[self.window].copy()
+        self.cover = cv2.dilate(self.mask.view(np.uint8), np.ones((9, 9), np.uint8)).view(bool)
+        self.object, self.road = (x[self.window].astype(np.float32) for x in (frame, road))
+        self.contrast = float(np.abs(self.object - self.road)[self.mask].mean())
+        self.gain = np.ones(3, np.float32)
+        self.since = self.last_seen = time
+        self.seen_seconds = self.road_seconds = self.score = 0.0
+
+    def _distance(self, patch: np.ndarray, template: np.ndarray) -> float:
+        """The mean difference on the object's pixels, at the best of a few small shifts."""
+        rows, columns = np.nonzero(self.mask)
+        step = 1 + len(rows) // 400
+        rows, columns = rows[::step] + SHAKE, columns[::step] + SHAKE
+        wanted = template[rows - SHAKE, columns - SHAKE] * self.gain
+        padded = cv2.copyMakeBorder(patch, *[SHAKE] * 4, cv2.BORDER_REPLICATE)
+        down, across = np.mgrid[-SHAKE : SHAKE + 1, -SHAKE : SHAKE + 1].reshape(2, -1, 1)
+        return float(np.abs(padded[rows + down, columns + across] - wanted).mean(axis=(1, 2)).min())
+
+    def look(self, frame: np.ndarray) -> Sight:
+        patch = frame[self.window]
+        to_object, to_road = (self._distance(patch, x) for x in (self.object, self.road))
+        if to_object < min(to_road, max(STILL_LEVELS, 0.25 * self.contrast)):
+            return Sight.OBJECT
+        if to_road < min(to_object, max(STILL_LEVELS, 0.4 * self.contrast)):
+            return Sight.ROAD
+        return Sight.HIDDEN
+
+    def probability(self, probabilities: np.ndarray) -> float:
+        return float(probabilities[self.window][self.mask].mean())
+
+    def overlaps(self, box: tuple[int, ...]) -> bool:
+        (x, y, width, height), (left, top, across, down) = self.box, box
+        near = SHAKE + 1
+        return -across - near < left - x < width + near and -down - near < top - y < height + near
+
+    def restore_road(self, background: np.ndarray) -> None:
+        """Keep the object out of the background, following the light on the road around it."""
+        patch, around = background[self.window], ~self.cover
+        if around.any():
+            self.gain = (np.median(patch[around], axis=0) + 1) / (np.median(self.road[around], axis=0) + 1)
+        patch[self.cover] = (self.road[self.cover] * self.gain).clip(0, 255)
