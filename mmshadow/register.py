@@ -1,8 +1,6 @@
-"""Repairs the upstream releases, then registers every part. Configs name it in custom_imports."""
+"""Repairs the upstream releases and registers every part. Configs name it in custom_imports."""
 
-from mmshadow import compat
+from mmshadow import datasets, engine, models
+from mmshadow.evaluation import metrics
 
-compat.apply()
-
-from mmshadow import datasets, engine, models  # noqa: E402, F401
-from mmshadow.evaluation import metrics  # noqa: E402, F401
+__all__ = ["datasets", "engine", "metrics", "models"]

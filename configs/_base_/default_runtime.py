@@ -4,7 +4,9 @@ randomness = dict(seed=0)
 sync_bn = "torch"
 # On a CPU the network needs the cores, so loaders get one worker for every eight threads.
 limit_cpu_workers = True
-env_cfg = dict(cudnn_benchmark=True, mp_cfg=dict(opencv_num_threads=0), dist_cfg=dict(backend="nccl"))
+env_cfg = dict(
+    cudnn_benchmark=True, mp_cfg=dict(opencv_num_threads=0), dist_cfg=dict(backend="nccl")
+)
 visualizer = dict(
     type="Visualizer",
     vis_backends=[dict(type="LocalVisBackend"), dict(type="TensorboardVisBackend")],

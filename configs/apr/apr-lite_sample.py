@@ -1,11 +1,15 @@
-"""The model of apr-lite_sbu.py, with the recipe of apr_sample.py."""
+"""The model of apr-lite_sbu.py, for a few dozen photos and minutes of CPU."""
 
-_base_ = "apr_sample.py"
-model = dict(
-    backbone=dict(reduction_groups=32, side_slimming=4),
-    decode_head=dict(in_channels=[256, 512, 1024, 2048], in_index=[0, 1, 2, 3], widths=(128, 64, 32, 16)),
-    test_cfg=dict(size=(256, 256)),
+_base_ = [
+    "../_base_/models/apr-lite_r50.py",
+    "../_base_/datasets/shadow_sample.py",
+    "../_base_/schedules/adamw.py",
+    "../_base_/default_runtime.py",
+]
+# Adam moves every weight alike, so layers with a very wide input need a lower rate.
+rates = {"backbone": 0.2, "backbone.reductions": 0.1, "backbone.links": 0.02, "channel_gate": 0.05}
+optim_wrapper = dict(
+    paramwise_cfg=dict(custom_keys={key: dict(lr_mult=rate) for key, rate in rates.items()})
 )
-_base_.train_dataloader.dataset.pipeline[1].update(fit=(256, 256), zoom=(0.75, 1.5))
 train_cfg = dict(max_iters=500)
-optim_wrapper = dict(paramwise_cfg=dict(custom_keys={"backbone.reductions": dict(lr_mult=0.1)}))
+default_hooks = dict(checkpoint=dict(save_best="BER", rule="less"))

@@ -1,5 +1,7 @@
-_base_ = "apr_sbu.py"
-model = dict(
-    backbone=dict(reduction_groups=32, side_slimming=4),
-    decode_head=dict(in_channels=[256, 512, 1024, 2048], in_index=[0, 1, 2, 3], widths=(128, 64, 32, 16)),
-)
+_base_ = [
+    "../_base_/models/apr-lite_r50.py",
+    "../_base_/datasets/sbu.py",
+    "../_base_/schedules/sgd_10k.py",
+    "../_base_/default_runtime.py",
+]
+default_hooks = dict(checkpoint=dict(save_best="BER", rule="less"))

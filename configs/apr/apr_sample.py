@@ -1,25 +1,20 @@
-"""The model of apr_sbu.py, with a recipe for a few dozen photos and a few minutes of CPU."""
+"""The model of apr_sbu.py, for a few dozen photos and minutes of CPU.
 
-_base_ = [
-    "../_base_/models/apr_r50.py",
-    "../_base_/datasets/shadow_sample.py",
-    "../_base_/schedules/adamw.py",
-    "../_base_/default_runtime.py",
-]
-# The head sees stride 32 alone, so a larger input gives it a finer grid.
-model = dict(test_cfg=dict(size=(352, 352)))
-_base_.train_dataloader.dataset.pipeline[1].update(fit=(352, 352), zoom=(0.6, 1.3))
+Its new layers start as the identity, so it goes on from where apr-resnet_sample.py ends.
+"""
 
+_base_ = "apr-resnet_sample.py"
+load_from = "work_dirs/apr-resnet_sample/best.pth"
+model = dict(backbone=dict(parallel=True, attention="conv-cbam", dense=True))
 # Adam moves every weight alike, so layers with a very wide input need a lower rate.
 optim_wrapper = dict(
+    optimizer=dict(lr=2e-4),
     paramwise_cfg=dict(
         custom_keys={
-            "backbone": dict(lr_mult=0.2),
             "backbone.reductions": dict(lr_mult=0.005),
             "backbone.links": dict(lr_mult=0.02),
             "channel_gate": dict(lr_mult=0.05),
         }
-    )
+    ),
 )
-train_cfg = dict(max_iters=240)
-default_hooks = dict(checkpoint=dict(save_best="BER", rule="less"))
+train_cfg = dict(max_iters=50)

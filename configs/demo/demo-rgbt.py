@@ -1,6 +1,11 @@
 """A small dual-stream YOLOv5 from scratch, on the figures that `mmshadow demo rgbt` writes."""
 
-_base_ = ["../_base_/models/rgbt_yolov5s.py", "../_base_/datasets/rgbt.py", "../_base_/schedules/adamw.py", "../_base_/default_runtime.py"]
+_base_ = [
+    "../_base_/models/rgbt_yolov5s.py",
+    "../_base_/datasets/rgbt.py",
+    "../_base_/schedules/adamw.py",
+    "../_base_/default_runtime.py",
+]
 default_scope = "mmdet"
 widths = [32, 64, 128]
 model = dict(
@@ -10,7 +15,15 @@ model = dict(
     test_cfg=dict(size=(160, 128)),
 )
 rendered = {
-    split: dict(type="RGBTDataset", visible=f"{split}/visible", thermal=f"{split}/thermal", annotations=f"{split}/labels", box_format="yolo", classes=["person"], scenes=dict(day="D$", night="N$"))
+    split: dict(
+        type="RGBTDataset",
+        visible=f"{split}/visible",
+        thermal=f"{split}/thermal",
+        annotations=f"{split}/labels",
+        box_format="yolo",
+        classes=["person"],
+        scenes=dict(day="D$", night="N$"),
+    )
     for split in ("train", "test")
 }
 _base_.train_dataloader.dataset.pipeline[1].update(size=(160, 128), zoom=(0.8, 1.2), mosaic=0.3)

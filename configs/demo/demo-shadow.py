@@ -2,7 +2,11 @@
 
 _base_ = "../apr/apr-lite_sbu.py"
 model = dict(
-    backbone=dict(resnet=dict(model_name="resnet10t", pretrained=False, channels=(32, 48, 64, 96)), reduction_groups=2, side_slimming=2),
+    backbone=dict(
+        resnet=dict(model_name="resnet10t", pretrained=False, channels=(32, 48, 64, 96)),
+        reduction_groups=2,
+        side_slimming=2,
+    ),
     decode_head=dict(in_channels=[32, 48, 64, 96], widths=(64, 32, 16, 16)),
     test_cfg=dict(size=(128, 128)),
 )

@@ -1,8 +1,17 @@
 _base_ = "../rgbt_yolov5/rgbt-yolov5s_msrs-short.py"
-mobilenet = dict(type="mmpretrain.TIMMBackbone", model_name="mobilenetv3_large_100.ra_in1k", features_only=True, pretrained=True, out_indices=(2, 3), feature_cls="fx")
+mobilenet = dict(
+    type="mmpretrain.TIMMBackbone",
+    model_name="mobilenetv3_large_100.ra_in1k",
+    features_only=True,
+    pretrained=True,
+    out_indices=(2, 3),
+    feature_cls="fx",
+)
 model = dict(
     data_preprocessor=dict(_delete_=True, type="PairNormalizer"),
-    backbone=dict(stream=dict(_delete_=True, **mobilenet), channels=[40, 112], enhance=[False, False]),
+    backbone=dict(
+        stream=dict(_delete_=True, **mobilenet), channels=[40, 112], enhance=[False, False]
+    ),
     neck=dict(in_channels=[40, 112]),
     bbox_head=dict(
         in_channels=[40, 112],
@@ -13,6 +22,10 @@ model = dict(
 )
 _base_.train_dataloader.dataset.pipeline[3].update(probs=(0.15, 0.05))
 _base_.train_dataloader.dataset.pipeline[4].update(prob=0.3)
-_base_.train_dataloader.dataset.pipeline.insert(3, dict(type="RandomColour", images=[1], exposure=1.5, gamma=1.5))
-optim_wrapper = dict(optimizer=dict(lr=2e-3), paramwise_cfg=dict(custom_keys={"backbone.streams": dict(lr_mult=0.5)}))
+_base_.train_dataloader.dataset.pipeline.insert(
+    3, dict(type="RandomColour", images=[1], exposure=1.5, gamma=1.5)
+)
+optim_wrapper = dict(
+    optimizer=dict(lr=2e-3), paramwise_cfg=dict(custom_keys={"backbone.streams": dict(lr_mult=0.5)})
+)
 train_cfg = dict(max_iters=2000)

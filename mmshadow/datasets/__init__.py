@@ -1,4 +1,9 @@
-"""Importing this registers every data set and transform. Import `mmshadow.register` first."""
+"""Importing this registers every data set and transform."""
+
+from mmshadow import compat
+
+# A spawned loader worker starts here, without the config's custom_imports.
+compat.apply()
 
 from mmshadow.datasets import masked, rgbt, videos
 from mmshadow.datasets.transforms import geometric, loading, pasting, photometric, shadows, weather

@@ -67,7 +67,9 @@ class FileDataset(BaseDataset):
         # Ranked by a hash of the name, so adding files moves few others between the splits.
         ranked = sorted(
             range(len(samples)),
-            key=lambda i: hashlib.sha256(f"{self.split_seed}{samples[i]['name']}".encode()).digest(),
+            key=lambda i: hashlib.sha256(
+                f"{self.split_seed}{samples[i]['name']}".encode()
+            ).digest(),
         )
         held_out = set(ranked[: max(1, round(self.val_fraction * len(samples)))])
         return [s for i, s in enumerate(samples) if (i in held_out) == (self.split == "val")]

@@ -16,7 +16,9 @@ from mmshadow.io.files import index_by_name, match_files
 
 def pair_sample(name: str, paths: Sequence[Path], boxes: list[Box], **more: Any) -> Sample:
     images = [str(path) for path in paths]
-    return dict(name=name, img_path=images[0], img_paths=images, thermal=True, annotation=boxes, **more)
+    return dict(
+        name=name, img_path=images[0], img_paths=images, thermal=True, annotation=boxes, **more
+    )
 
 
 @DATASETS.register_module()
@@ -76,7 +78,9 @@ class RGBTDataset(FileDataset):
                 continue
             scene = next((tag for tag, rule in self.scenes.items() if re.search(rule, name)), "")
             more = dict(scene=scene, ann_path=str(source), relative_boxes=self.box_format == "yolo")
-            samples.append(pair_sample(name, (visible_file, thermal_file), boxes, classes=self.classes, **more))
+            samples.append(
+                pair_sample(name, (visible_file, thermal_file), boxes, classes=self.classes, **more)
+            )
         seen = {box.name for sample in samples for box in sample["annotation"]}
         if samples and not seen & set(self.classes):
             self.problems.append(f"{annotations}: has no box of the classes {list(self.classes)}")

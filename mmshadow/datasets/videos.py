@@ -114,7 +114,9 @@ class LoadVideoPair(BaseTransform):
     def transform(self, sample: Sample) -> Sample:
         buffers = (np.frombuffer(frame, np.uint8) for frame in sample.pop("frames"))
         earlier, later = (cv2.imdecode(buffer, cv2.IMREAD_COLOR) for buffer in buffers)
-        moved = cv2.cvtColor(cv2.absdiff(earlier[::4, ::4], later[::4, ::4]), cv2.COLOR_BGR2GRAY) > 30
+        moved = (
+            cv2.cvtColor(cv2.absdiff(earlier[::4, ::4], later[::4, ::4]), cv2.COLOR_BGR2GRAY) > 30
+        )
         _, _, blobs, centres = cv2.connectedComponentsWithStats(moved.view(np.uint8))
         sample.update(
             ori_shape=later.shape[:2],

@@ -68,7 +68,9 @@ def write_checkpoint(checkpoint: dict[str, Any], path: Path) -> None:
         with whole_file(path) as partial:
             torch.save(checkpoint, partial)
     except (RuntimeError, OSError) as error:  # torch reports a failed write as a RuntimeError.
-        raise InputError(f"{path}: could not be written; free some disk space, then --resume") from error
+        raise InputError(
+            f"{path}: could not be written; free some disk space, then --resume"
+        ) from error
 
 
 def step_checkpoints(folder: Path) -> list[Path]:
@@ -95,15 +97,18 @@ def load_exactly(model: nn.Module, checkpoint: Mapping[str, Any], path: str | Pa
 
 
 def load_for_fine_tuning(model: Any, checkpoint: Mapping[str, Any], path: str | Path) -> None:
-    """Load what fits and list what does not. Most of the backbone must load."""
+    """Load what fits and list what does not. A quarter of the backbone must load."""
     offered = getattr(model, "adapt_weights", dict)(checkpoint["state_dict"])
     weights = _fitting(model, offered)
     backbone = {name for name in model.state_dict() if name.startswith("backbone.")}
-    if not weights or len(backbone & weights.keys()) < len(backbone) / 2:
+    if not weights or len(backbone & weights.keys()) < len(backbone) / 4:
         raise InputError(f"{path}: its backbone does not fit this model; check load_from")
     model.load_state_dict(weights, strict=False)
     for label, names in (
-        ("Not in the checkpoint, so left as initialised", model.state_dict().keys() - weights.keys()),
+        (
+            "Not in the checkpoint, so left as initialised",
+            model.state_dict().keys() - weights.keys(),
+        ),
         ("Skipped from the checkpoint", offered.keys() - weights.keys()),
     ):
         if names:

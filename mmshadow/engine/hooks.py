@@ -59,6 +59,8 @@ class SafeCheckpointHook(Hook):
         self.due = True
         self._save_if_due(runner)
 
+    after_broken_val = after_train
+
     def after_val_epoch(self, runner: Any, metrics: Any = None) -> None:
         if self.save_best is None:
             return

@@ -48,7 +48,11 @@ class SeededTrainLoop(IterBasedTrainLoop):
             self.run_iter(batch)
             due = self._iter >= self.val_begin and self._iter % self.val_interval == 0
             if runner.val_loop is not None and (due or self._iter == self._max_iters):
-                runner.val_loop.run()
+                try:
+                    runner.val_loop.run()
+                except (Exception, KeyboardInterrupt):
+                    runner.call_hook("after_broken_val")
+                    raise
                 runner.model.train()
         runner.call_hook("after_train_epoch")
         runner.call_hook("after_train")

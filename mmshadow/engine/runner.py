@@ -102,7 +102,10 @@ class Runner(mmengine.runner.Runner):
         if self.fast and isinstance(optim_wrapper, dict) and "optimizer" in optim_wrapper:
             dtype = fast_dtype(torch.device(get_device()))
             if optim_wrapper.get("type", "OptimWrapper") == "OptimWrapper":
-                wrappers = {torch.bfloat16: "Bfloat16OptimWrapper", torch.float16: "AmpOptimWrapper"}
+                wrappers = {
+                    torch.bfloat16: "Bfloat16OptimWrapper",
+                    torch.float16: "AmpOptimWrapper",
+                }
                 optim_wrapper["type"] = wrappers.get(dtype, "OptimWrapper")
             if optim_wrapper["optimizer"]["type"] in FUSED_OPTIMIZERS and dtype != torch.float16:
                 optim_wrapper["optimizer"].setdefault("fused", True)

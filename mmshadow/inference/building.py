@@ -40,8 +40,12 @@ def check_description(description: Description, path: Path) -> None:
         if part.get("_scope_", scope) not in HOSTS:
             outside.add("_scope_")
         if outside:
-            raise InputError(f"{path}: its description reaches outside itself through {min(outside)}")
-        if "type" in part and not any(_is_model_part(part["type"], host) for host in (scope, *HOSTS)):
+            raise InputError(
+                f"{path}: its description reaches outside itself through {min(outside)}"
+            )
+        if "type" in part and not any(
+            _is_model_part(part["type"], host) for host in (scope, *HOSTS)
+        ):
             raise InputError(
                 f"{path}: {part['type']} is not a registered model part; if it is your own, "
                 "pass --import MODULE"

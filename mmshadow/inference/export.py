@@ -42,7 +42,8 @@ def to_onnx(model: Any, description: Description, *, fold: bool = True) -> onnx.
     model.data_preprocessor.channels_last = False
     inputs, outputs = list(model.processing.inputs), list(model.processing.outputs)
     outputs += CODES if hasattr(model, "encode") else ()
-    axes = {name: {0: "batch", 1: "height", 2: "width"} for name in inputs}
+    # With shared names, the exporter would read one frame's shape from the other.
+    axes = {name: {0: f"{name}_count", 1: f"{name}_rows", 2: f"{name}_columns"} for name in inputs}
     for name in outputs:
         free = ("anchors",) if name in ("boxes", "scores") else (f"{name}_rows", f"{name}_columns")
         axes[name] = dict(enumerate(("batch", *free)))
@@ -109,7 +110,9 @@ def write_linked_graph(weights: Path) -> None:
             name, (first, end) = tensor.name, entry["data_offsets"]
             stored = np.empty(entry["shape"], np.float16)
             tensor.CopyFrom(onnx.numpy_helper.from_array(stored, f"{name}.half"))
-            onnx.external_data_helper.set_external_data(tensor, weights.name, start + first, end - first)
+            onnx.external_data_helper.set_external_data(
+                tensor, weights.name, start + first, end - first
+            )
             tensor.ClearField("raw_data")
             cast = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
             graph.graph.node.insert(0, cast)

@@ -101,7 +101,9 @@ def _fold(conv: Any, norm: nn.BatchNorm2d) -> bool:
     if norm.running_mean is None or (conv.transposed and conv.groups > 1):
         return False
     statistics = (norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias)
-    conv.weight, conv.bias = fuse_conv_bn_weights(conv.weight, conv.bias, *statistics, conv.transposed)
+    conv.weight, conv.bias = fuse_conv_bn_weights(
+        conv.weight, conv.bias, *statistics, conv.transposed
+    )
     return True
 
 

@@ -44,7 +44,9 @@ class TorchEngine:
             fuse(model, lambda: model.infer(*model.to_tensors(*blank)), fast_dtype(self.device))
         self.mask_only = mask_only and not plain and model.allow_mask_shortcut()
 
-    def _call(self, method: Callable[..., Sequence[Tensor]], *arrays: np.ndarray) -> list[np.ndarray]:
+    def _call(
+        self, method: Callable[..., Sequence[Tensor]], *arrays: np.ndarray
+    ) -> list[np.ndarray]:
         with torch.inference_mode(), fast_autocast(self.device, not self.plain):
             return [output.cpu().numpy() for output in method(*self.model.to_tensors(*arrays))]
 

@@ -80,7 +80,9 @@ def read_xml(path: Path) -> list[Box]:
         form = "xmin ymin xmax ymax" if corners else "x y w h"
         texts = [item.findtext(f"bndbox/{tag}") for tag in form.split()]
         texts += [item.findtext(tag, "").strip() or 0 for tag in ("occlusion", "difficult")]
-        x, y, width, height, occlusion, difficult = to_numbers(texts, path, f"{form} occlusion difficult")
+        x, y, width, height, occlusion, difficult = to_numbers(
+            texts, path, f"{form} occlusion difficult"
+        )
         if corners:
             x, y, width, height = min(x, width), min(y, height), abs(width - x), abs(height - y)
         name = item.findtext("name", "").strip()

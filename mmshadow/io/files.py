@@ -31,7 +31,9 @@ def natural_order(name: object) -> list[int | str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def list_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, skip: Collection[Path] = ()) -> list[Path]:
+def list_files(
+    folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, skip: Collection[Path] = ()
+) -> list[Path]:
     """Every visible file below `folder` with one of the suffixes, in natural order.
 
     The subfolders in `skip` are not entered.
@@ -58,7 +60,9 @@ def index_by_name(
 
 
 def match_files(
-    *folders: Path | tuple[Path, Collection[str]], names: Iterable[str] | None = None, skip: Collection[Path] = ()
+    *folders: Path | tuple[Path, Collection[str]],
+    names: Iterable[str] | None = None,
+    skip: Collection[Path] = (),
 ) -> tuple[dict[str, tuple[Path, ...]], list[str]]:
     """Pair files across folders by name. A folder holds images unless it comes with suffixes.
 

@@ -50,7 +50,9 @@ def _folder_frames(paths: list[Path], rate: float) -> Generator[Frame, None, Non
 
 def _stream_images(url: str) -> Generator[np.ndarray, None, None]:
     try:
-        with av.open(url, options={"rtsp_flags": "prefer_tcp"}, timeout=TIMEOUT_SECONDS) as container:
+        with av.open(
+            url, options={"rtsp_flags": "prefer_tcp"}, timeout=TIMEOUT_SECONDS
+        ) as container:
             if not container.streams.video:
                 raise ConnectionError("no video in the stream")
             yield from map(to_image, container.decode(video=0))

@@ -84,9 +84,13 @@ class Video:
                     frames = container.decode(stream)
                 while position < number:
                     if (frame := next(frames, None)) is None:
-                        raise InputError(f"{self.path}: ends before frame {number} of {self.length}")
+                        raise InputError(
+                            f"{self.path}: ends before frame {number} of {self.length}"
+                        )
                     known = frame.time is not None
-                    position = round((frame.time - self._start) * self.rate) if known else position + 1
+                    position = (
+                        round((frame.time - self._start) * self.rate) if known else position + 1
+                    )
                 yield to_image(frame)
 
 

@@ -36,7 +36,11 @@ class BoxResult:
         """Plain `category`, `bbox` (x, y, w, h) and `score` entries."""
         sized = np.hstack([self.boxes[:, :2], self.boxes[:, 2:] - self.boxes[:, :2]]).astype(float)
         return [
-            dict(category=self.classes[label], bbox=box.round(2).tolist(), score=round(float(score), 5))
+            dict(
+                category=self.classes[label],
+                bbox=box.round(2).tolist(),
+                score=round(float(score), 5),
+            )
             for box, score, label in zip(sized, self.scores, self.labels, strict=True)
         ]
 

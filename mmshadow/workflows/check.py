@@ -49,8 +49,13 @@ def _inspect(dataset: FileDataset, index: int) -> Facts:
         balance.update("ignore" if ignored else classes[label] for label, ignored in labels)
     elif not sample.get("objects_known"):
         mask = sample["gt_seg_map"]
-        balance.update({name: np.count_nonzero(mask == label) for label, name in enumerate(classes)})
-        small, grey = resize_labels(mask, THUMBNAIL), resize(sample["img"][..., 1].copy(), THUMBNAIL)
+        balance.update(
+            {name: np.count_nonzero(mask == label) for label, name in enumerate(classes)}
+        )
+        small, grey = (
+            resize_labels(mask, THUMBNAIL),
+            resize(sample["img"][..., 1].copy(), THUMBNAIL),
+        )
         if classes[1] != "shadow":
             inverted = (small == 1).mean() > 0.8
         elif min((small == 0).sum(), (small == 1).sum()) >= 10:
@@ -61,7 +66,9 @@ def _inspect(dataset: FileDataset, index: int) -> Facts:
 def _summary(phase: str, facts: list[Facts]) -> str:
     balance = sum((item.balance for item in facts), Counter[str]())
     shares = (f"{name} {count} ({count / balance.total():.1%})" for name, count in balance.items())
-    return f"{phase}: {len(facts)} samples; {', '.join(shares) or 'labels come from pasted objects'}"
+    return (
+        f"{phase}: {len(facts)} samples; {', '.join(shares) or 'labels come from pasted objects'}"
+    )
 
 
 def _write_sheet(dataset: Any, path: Path) -> None:
@@ -75,7 +82,9 @@ def _write_sheet(dataset: Any, path: Path) -> None:
             mask = np.where(labels == IGNORE, 0, labels & CHANGED)
         else:
             boxes = sample.gt_instances.bboxes.numpy()
-        pictures[f"{number + 1}: {sample.name}"] = np.hstack([draw_truth(x, mask, boxes) for x in images])
+        pictures[f"{number + 1}: {sample.name}"] = np.hstack(
+            [draw_truth(x, mask, boxes) for x in images]
+        )
     write_image(path, contact_sheet(pictures, width=400))
 
 

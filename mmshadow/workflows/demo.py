@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import mmshadow.register  # noqa: F401
 from mmshadow.datasets.synthetic import scenes
 from mmshadow.engine.hooks import BEST_FILE
 from mmshadow.workflows.configs import load_config
@@ -26,7 +25,9 @@ def demo(task: str, out: Path, *, options: Mapping[str, Any] | None = None) -> d
     claim_folder(out, ["data", "work", "report", "overlays"])
     render, count = RENDERERS[task]
     render(out / "data", train=count, test=TEST_SAMPLES)
-    training, testing = (load_config(f"demo-{task}", data_root=out / "data", options=options) for _ in range(2))
+    training, testing = (
+        load_config(f"demo-{task}", data_root=out / "data", options=options) for _ in range(2)
+    )
     work = out / "work"
     train(training, work_dir=work)
     return test(testing, work / BEST_FILE, work_dir=work, out=out / "report", show_dir=out)

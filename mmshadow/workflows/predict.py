@@ -76,7 +76,9 @@ class Run:
                 number, images = frames[0].number, [frame.image for frame in frames]
                 if images[0].shape != images[-1].shape:
                     raise InputError(f"{names}: are {' and '.join(map(describe_size, images))}")
-                yield Item(f"{path.stem}/{number:06d}", dict(file_name=path.name, frame=number), images)
+                yield Item(
+                    f"{path.stem}/{number:06d}", dict(file_name=path.name, frame=number), images
+                )
         except InputError as error:
             self.problems.append(str(error))
         except ValueError:
@@ -85,7 +87,11 @@ class Run:
     def _process(self, items: Iterator[Item], total: int, *, threads: int) -> None:
         engine = self.predictor.engine
         results = (
-            (item, self.predictor.predict(item.images), engine.explain(item.images) if self.maps else {})
+            (
+                item,
+                self.predictor.predict(item.images),
+                engine.explain(item.images) if self.maps else {},
+            )
             for item in items
         )
         written = in_background(lambda done: self._write(*done), results, threads=threads)
@@ -105,7 +111,9 @@ class Run:
         else:
             self.video.write(picture)
         if maps:
-            write_image(self.out / "maps" / f"{item.stem}.jpg", contact_sheet({"result": picture} | maps))
+            write_image(
+                self.out / "maps" / f"{item.stem}.jpg", contact_sheet({"result": picture} | maps)
+            )
         if isinstance(result, BoxResult):
             return [item.identity | record for record in result.records()]
         write_image(self.out / "masks" / f"{item.stem}.png", result.mask.view(np.uint8) * 255)
@@ -115,7 +123,9 @@ class Run:
 def _kind(path: Path) -> str:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    return "folder" if path.is_dir() else "video" if path.suffix.lower() in VIDEO_SUFFIXES else "image"
+    return (
+        "folder" if path.is_dir() else "video" if path.suffix.lower() in VIDEO_SUFFIXES else "image"
+    )
 
 
 def predict(predictor: Predictor, inputs: Sequence[Path], out: Path, *, maps: bool = False) -> int:

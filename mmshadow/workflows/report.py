@@ -38,7 +38,9 @@ def _worst_cases(runner: Runner, metric: RecordMetric) -> dict[str, np.ndarray]:
     pictures = {}
     for index in np.argsort(badness, kind="stable")[::-1][:WORST_CASES].tolist():
         sample: dict[str, Any] = dataset.read(index)
-        images = [np.ascontiguousarray(x) for x in np.dsplit(sample["img"], len(sample["img_paths"]))]
+        images = [
+            np.ascontiguousarray(x) for x in np.dsplit(sample["img"], len(sample["img_paths"]))
+        ]
         result = model.processing(model.run, images)
         truth = draw_truth(images[-1], sample.get("gt_seg_map"), sample.get("gt_bboxes"))
         pictures[sample["name"]] = np.hstack([truth, result.draw()])

@@ -54,7 +54,11 @@ def watch(
         if earlier := [out / entry for entry in ENTRIES if (out / entry).exists()]:
             set_aside(earlier, out)
         log = stack.enter_context((out / EVENTS).open("w", buffering=1))
-        writer = stack.enter_context(closing(VideoWriter(out / VIDEO, source.rate))) if save_video else None
+        writer = (
+            stack.enter_context(closing(VideoWriter(out / VIDEO, source.rate)))
+            if save_video
+            else None
+        )
         everything = itertools.chain([first], frames)
         for frame in with_progress(everything, source.length, predictor.name):
             for event in monitor.feed(frame.image, time=frame.time, number=frame.number):

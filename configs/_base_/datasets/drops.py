@@ -3,7 +3,9 @@
 nuisances = [
     dict(type="ShiftImage", pixels=10, prob=0.3),
     dict(type="PassingShadow", prob=0.08),
-    dict(type="RandomColour", exposure=1.4, gamma=1.4, saturation=1.8, tint=1.1, hue=25, shared=True),
+    dict(
+        type="RandomColour", exposure=1.4, gamma=1.4, saturation=1.8, tint=1.1, hue=25, shared=True
+    ),
     dict(type="RandomColour", exposure=1.25, gamma=1.15, tint=1.04, prob=0.25),
     dict(type="RandomFog", prob=0.08, shared=True),
     dict(type="RandomFog", prob=0.02),
@@ -15,7 +17,15 @@ nuisances = [
 ]
 train_pipeline = [
     dict(type="LoadVideoPair"),
-    dict(type="RandomWarp", size=(480, 320), fit=(480, 320), zoom=(0.45, 1.4), stretch=1.3, rotate=10, focus=0.7),
+    dict(
+        type="RandomWarp",
+        size=(480, 320),
+        fit=(480, 320),
+        zoom=(0.45, 1.4),
+        stretch=1.3,
+        rotate=10,
+        focus=0.7,
+    ),
     dict(type="PasteObjects", count=(0, 8)),
     *nuisances,
     dict(type="PackSample"),

@@ -2,7 +2,16 @@
 
 _base_ = "rgbt.py"
 msrs = {
-    split: dict(type="RGBTDataset", visible=f"msrs/{split}/visible", thermal=f"msrs/{split}/infrared", annotations=f"msrs/{split}/labels", box_format="yolo", classes=["person", "bicycle", "car"], scenes=dict(day="D$", night="N$"), url="https://github.com/Linfeng-Tang/MSRS")
+    split: dict(
+        type="RGBTDataset",
+        visible=f"msrs/{split}/visible",
+        thermal=f"msrs/{split}/infrared",
+        annotations=f"msrs/{split}/labels",
+        box_format="yolo",
+        classes=["person", "bicycle", "car"],
+        scenes=dict(day="D$", night="N$"),
+        url="https://github.com/Linfeng-Tang/MSRS",
+    )
     for split in ("train", "val")
 }
 train_dataloader = dict(dataset=dict(msrs["train"], val_fraction=0.1))

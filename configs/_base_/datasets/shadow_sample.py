@@ -27,6 +27,10 @@ held_out = dict(
     type="ShadowDataset",
     sources=sample_sources,
     split="val",
-    pipeline=[dict(type="LoadSample"), dict(type="RandomWarp", size=(256, 256), zoom=(1, 1.3)), *sample_pipeline[2:]],
+    pipeline=[
+        dict(type="LoadSample"),
+        dict(type="RandomWarp", size=(256, 256), zoom=(1, 1.3)),
+        *sample_pipeline[2:],
+    ],
 )
 val_dataloader = dict(dataset=dict(_delete_=True, type="RepeatDataset", times=12, dataset=held_out))

@@ -9,7 +9,9 @@ model = dict(
         out_indices=(4,),
     ),
     neck=dict(type="AttentionMaskNeck", in_channels=2048),
-    decode_head=dict(type="DistanceHead", loss_decode=dict(type="PixelContrastiveLoss", margins=(0.0, 2.0))),
+    decode_head=dict(
+        type="DistanceHead", loss_decode=dict(type="PixelContrastiveLoss", margins=(0.0, 2.0))
+    ),
     # With no threshold here, validation chooses one and the checkpoint keeps it.
     test_cfg=dict(size=(480, 320)),
 )

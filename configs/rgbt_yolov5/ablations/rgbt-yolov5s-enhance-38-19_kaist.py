@@ -1,2 +1,2 @@
 _base_ = "../rgbt-yolov5s_kaist.py"
-model = dict(backbone=dict(enhance=[False,True,True]))
+model = dict(backbone=dict(enhance=[False, True, True]))

@@ -1,2 +1,2 @@
 _base_ = "../rgbt-yolov5s_kaist.py"
-model = dict(backbone=dict(enhance=[True,True,False]))
+model = dict(backbone=dict(enhance=[True, True, False]))

@@ -77,5 +77,7 @@ def random_sprite(side: float, cutouts: Sequence[str], rng: np.random.Generator)
     alpha = np.pad(source[..., 3], MARGIN).astype(np.float32) / 255
     blur = rng.uniform(0.3, 1.2)
     colours, alpha = (cv2.GaussianBlur(x, (0, 0), blur) for x in (colours, alpha))
-    shade = np.roll(cv2.GaussianBlur(alpha, (0, 0), 1.2), (rng.integers(3), rng.integers(-2, 3)), (0, 1))
+    shade = np.roll(
+        cv2.GaussianBlur(alpha, (0, 0), 1.2), (rng.integers(3), rng.integers(-2, 3)), (0, 1)
+    )
     return Sprite(colours, alpha, shade * rng.uniform(0, 0.5) * (rng.random() < 0.6))

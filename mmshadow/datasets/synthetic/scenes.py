@@ -74,7 +74,9 @@ def write_pedestrians(root: Path, *, train: int, test: int, size: Size = (160, 1
     for split, count in (("train", train), ("test", test)):
         for index in range(count):
             visible = render_ground(size, rng)
-            thermal = texture(size, np.full(3, rng.uniform(40, 90)), rng).clip(0, 255).astype(np.uint8)
+            thermal = (
+                texture(size, np.full(3, rng.uniform(40, 90)), rng).clip(0, 255).astype(np.uint8)
+            )
             rows = []
             for _ in range(rng.integers(1, 4)):
                 height = int(rng.integers(24, size[1] // 2))
@@ -84,7 +86,9 @@ def write_pedestrians(root: Path, *, train: int, test: int, size: Size = (160, 1
                 box = np.array([x, y + height / 2, 0.4 * height, height]) / np.tile(size, 2)
                 rows.append("0 " + " ".join(f"{value:.5f}" for value in box) + "\n")
             name = f"{index}{'DN'[index % 2]}"
-            write_image(root / split / "visible" / f"{name}.jpg", visible // (12 if index % 2 else 1))
+            write_image(
+                root / split / "visible" / f"{name}.jpg", visible // (12 if index % 2 else 1)
+            )
             write_image(root / split / "thermal" / f"{name}.jpg", thermal)
             (root / split / "labels").mkdir(exist_ok=True)
             (root / split / "labels" / f"{name}.txt").write_text("".join(rows))

@@ -46,7 +46,9 @@ def limbs(size: Size, length: float, centre: np.ndarray, rng: np.random.Generato
     joints, heading = [centre], rng.uniform(0, 2 * np.pi)
     for count in range(rng.integers(1, 7)):
         start, angle = joints[rng.integers(len(joints))], heading + rng.normal(0, 0.7)
-        joints.append(start + length * rng.uniform(0.4, 1) * np.array([np.cos(angle), np.sin(angle)]))
+        joints.append(
+            start + length * rng.uniform(0.4, 1) * np.array([np.cos(angle), np.sin(angle)])
+        )
         width = max(2, round(length * rng.uniform(0.06, 0.4) / (1 + count / 3)))
         cv2.line(mask, start.astype(int).tolist(), joints[-1].astype(int).tolist(), 255, width)
     return mask

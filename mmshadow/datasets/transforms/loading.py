@@ -31,15 +31,22 @@ def _add_boxes(sample: Sample, width: int, height: int) -> None:
     boxes = [box for box in sample["annotation"] if box.width > 0 and box.height > 0]
     if sample.get("relative_boxes"):
         scale = (width, height, width, height)
-        boxes = [Box(box.name, *np.multiply(box[1:5], scale).tolist())._replace(ignore=box.ignore) for box in boxes]
+        boxes = [
+            Box(box.name, *np.multiply(box[1:5], scale).tolist())._replace(ignore=box.ignore)
+            for box in boxes
+        ]
     corners = np.array([[b.x, b.y, b.x + b.width, b.y + b.height] for b in boxes], np.float32)
     corners = corners.reshape(-1, 4).clip(0, np.float32([width, height, width, height]))
     ignored = np.array([box.ignore for box in boxes], bool)
     if ((corners[:, 2:] <= corners[:, :2]).any(axis=1) & ~ignored).any():
-        raise InputError(f"{sample['ann_path']}: a box lies outside {sample['img_path']} ({width}x{height})")
+        raise InputError(
+            f"{sample['ann_path']}: a box lies outside {sample['img_path']} ({width}x{height})"
+        )
     classes = sample["classes"]
     labels = np.array([classes.index(b.name) if b.name in classes else 0 for b in boxes], np.int64)
-    sample.update(annotation=boxes, gt_bboxes=corners, gt_bboxes_labels=labels, gt_ignore_flags=ignored)
+    sample.update(
+        annotation=boxes, gt_bboxes=corners, gt_bboxes_labels=labels, gt_ignore_flags=ignored
+    )
 
 
 @TRANSFORMS.register_module()
@@ -63,7 +70,9 @@ class LoadSample(BaseTransform):
             path = Path(sample["seg_map_path"])
             mask = read_mask(path, sample.get("value_map"))
             check_same_view(images[0], mask, path)
-            sample["gt_seg_map"] = resize_labels(mask, size_of(images[0])) if self.fit_mask else mask
+            sample["gt_seg_map"] = (
+                resize_labels(mask, size_of(images[0])) if self.fit_mask else mask
+            )
             sample["seg_fields"] = ["gt_seg_map"]
         if "annotation" in sample:
             _add_boxes(sample, *size_of(images[0]))

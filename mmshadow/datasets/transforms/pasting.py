@@ -51,7 +51,9 @@ class PasteObjects(BaseTransform):
             corner = rng.integers(room + 1)
             window = tuple(map(slice, corner, corner + sprite.alpha.shape))
             kind = rng.choice([APPEARED, STAYED, LEFT], p=self.chances)
-            targets = [x for x, bit in zip(images, (IN_EARLIER, IN_LATER), strict=True) if kind & bit]
+            targets = [
+                x for x, bit in zip(images, (IN_EARLIER, IN_LATER), strict=True) if kind & bit
+            ]
             solid = sprite.alpha > 0.5
             if labels[window].any() or not solid.any():
                 continue

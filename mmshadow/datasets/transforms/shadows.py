@@ -6,7 +6,12 @@ from mmcv.transforms import BaseTransform
 from mmengine.registry import TRANSFORMS
 
 from mmshadow.datasets.base import Sample
-from mmshadow.datasets.synthetic.shadows import cast_shadow, occlusion, random_material, surface_outline
+from mmshadow.datasets.synthetic.shadows import (
+    cast_shadow,
+    occlusion,
+    random_material,
+    surface_outline,
+)
 from mmshadow.datasets.synthetic.shapes import blend
 from mmshadow.datasets.transforms.geometric import RandomWarp
 from mmshadow.datasets.transforms.pixels import random_generator
@@ -35,7 +40,10 @@ class CastShadows(BaseTransform):
         rng = random_generator()
         image, mask = sample["img"], sample["gt_seg_map"].copy()
         for _ in range(rng.binomial(2, self.decoy_prob)):
-            (surface, its_mask), alpha = self._decoy(sample, rng), surface_outline(size_of(image), rng)
+            (surface, its_mask), alpha = (
+                self._decoy(sample, rng),
+                surface_outline(size_of(image), rng),
+            )
             image, mask = blend(image, surface, alpha), np.where(alpha > 0.5, its_mask, mask)
         if rng.random() < self.prob:
             blocked = occlusion(size_of(image), rng)

@@ -23,6 +23,11 @@ def _sized(instances: dict[str, Any]) -> np.ndarray:
     return np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
 
 
+def _boxes(record: Record) -> list[Box]:
+    # mmengine turns named tuples into plain ones as it gathers the records.
+    return [Box(*box) for box in record["boxes"]]
+
+
 class BoxMetric(RecordMetric):
     @property
     def classes(self) -> list[str]:
@@ -47,7 +52,7 @@ class BoxMetric(RecordMetric):
 
     def scored(self, record: Record, name: str) -> miss_rate.Scored:
         """Other classes of the data set are background; anything else is an ignore region."""
-        boxes = [box for box in record["boxes"] if box.name == name or box.name not in self.classes]
+        boxes = [box for box in _boxes(record) if box.name == name or box.name not in self.classes]
         detections = record["detections"][record["labels"] == self.classes.index(name)]
         return miss_rate.Scored(detections, miss_rate.only_class(boxes, name), record["scene"])
 
@@ -57,7 +62,11 @@ class BoxMetric(RecordMetric):
         for name in self.classes:
             image = self.scored(record, name)
             outcomes, positives = image.match(miss_rate.Subset())
-            total += positives - image.scores[outcomes == 1].sum() + (image.scores[outcomes == 0] ** 2).sum()
+            total += (
+                positives
+                - image.scores[outcomes == 1].sum()
+                + (image.scores[outcomes == 0] ** 2).sum()
+            )
         return total
 
 
@@ -80,7 +89,9 @@ class MissRateMetric(BoxMetric):
         if self.class_name not in self.classes:
             raise InputError(f"class_name={self.class_name!r} is none of {self.classes}")
         images = [self.scored(record, self.class_name) for record in self.records]
-        scenes = {image.scene: miss_rate.Subset(scene=image.scene) for image in images if image.scene}
+        scenes = {
+            image.scene: miss_rate.Subset(scene=image.scene) for image in images if image.scene
+        }
         subsets = {"all": miss_rate.Subset()} | scenes
         return miss_rate.miss_rate_curves(
             images, miss_rate.KAIST_SUBSETS if self.protocol == "kaist" else subsets
@@ -113,7 +124,7 @@ class BoxAPMetric(BoxMetric):
         truth = [
             dict(image_id=image, category_id=label, bbox=list(box[1:5]), iscrowd=int(box.ignore))
             for image, record in enumerate(records)
-            for box in record["boxes"]
+            for box in _boxes(record)
             for label, name in labels.items()
             if box.name == name or box.name not in self.classes
         ]

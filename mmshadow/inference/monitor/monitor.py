@@ -38,7 +38,9 @@ class Event:
     after: np.ndarray = field(repr=False, compare=False)
 
     def record(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("event", "id", "frame", "time", "bbox", "score")}
+        return {
+            key: getattr(self, key) for key in ("event", "id", "frame", "time", "bbox", "score")
+        }
 
     def draw(self) -> np.ndarray:
         """Before and after, side by side, with the box."""
@@ -160,7 +162,11 @@ class Monitor:
                 track.last_seen = self._time
                 self._retired.append(track)
                 when = dict(frame=self._number, time=round(self._time, 3))
-                events.append(replace(dropped, event="cleared", **when, before=dropped.after, after=image.copy()))
+                events.append(
+                    replace(
+                        dropped, event="cleared", **when, before=dropped.after, after=image.copy()
+                    )
+                )
         return events
 
     def _follow_candidates(
@@ -200,7 +206,9 @@ class Monitor:
             after=image.copy(),
         )
 
-    def _add_candidates(self, small: np.ndarray, probability: np.ndarray, scale: np.ndarray) -> None:
+    def _add_candidates(
+        self, small: np.ndarray, probability: np.ndarray, scale: np.ndarray
+    ) -> None:
         mask = (probability > self.processing.threshold).view(np.uint8)
         if not mask.any():
             return
@@ -212,4 +220,6 @@ class Monitor:
                 break
             known = any(track.overlaps(box) for track in (*in_sight, *self._alarms))
             if not known and self._allowed[y, x] and max(box[2:] * scale) >= self.min_size:
-                self._candidates.append(Track(blobs == label, small, self._background.image, self._time))
+                self._candidates.append(
+                    Track(blobs == label, small, self._background.image, self._time)
+                )

@@ -9,6 +9,11 @@ MARGIN = 8
 SHAKE = 2
 # Mean grey levels by which a still object's pixels may wander.
 STILL_LEVELS = 14.0
+LOCAL_DRIFT = 0.15
+
+
+def _light(pixels: np.ndarray) -> np.ndarray:
+    return np.median(pixels.reshape(-1, 3), axis=0) + 1
 
 
 class Sight(enum.Enum):
@@ -29,7 +34,7 @@ class Track:
         self.cover = cv2.dilate(self.mask.view(np.uint8), np.ones((9, 9), np.uint8)).view(bool)
         self.object, self.road = (x[self.window].astype(np.float32) for x in (frame, road))
         self.contrast = float(np.abs(self.object - self.road)[self.mask].mean())
-        self.gain = np.ones(3, np.float32)
+        self.gain, self.light = np.ones(3), _light(road[::16, ::16])
         self.since = self.last_seen = time
         self.seen_seconds = self.road_seconds = self.score = 0.0
 
@@ -62,7 +67,11 @@ class Track:
 
     def restore_road(self, background: np.ndarray) -> None:
         """Keep the object out of the background, following the light on the road around it."""
-        patch, around = background[self.window], ~self.cover
+        patch, around, light = background[self.window], ~self.cover, _light(background[::16, ::16])
+        self.gain, self.light = self.gain * light / self.light, light
         if around.any():
-            self.gain = (np.median(patch[around], axis=0) + 1) / (np.median(self.road[around], axis=0) + 1)
+            local = _light(patch[around]) / _light(self.road[around])
+            # A jump that only this place shows is a vehicle standing on it, not the light.
+            if np.abs(local / self.gain - 1).max() < LOCAL_DRIFT:
+                self.gain = local
         patch[self.cover] = (self.road[self.cover] * self.gain).clip(0, 255)

@@ -60,7 +60,10 @@ class TwoStreamBackbone(BaseModule):
     def forward(self, pair: Tensor) -> tuple[Tensor, ...]:
         images = dict(zip(MODALITIES, pair.split(3, dim=1), strict=True))
         streams = [
-            [enhance(x) for enhance, x in zip(self.enhancers[name], stream(images[name]), strict=True)]
+            [
+                enhance(x)
+                for enhance, x in zip(self.enhancers[name], stream(images[name]), strict=True)
+            ]
             for name, stream in self.streams.items()
         ]
         if not self.fusions:

@@ -50,7 +50,9 @@ class DistanceHead(BaseModule):
     def distance(self, earlier: Tensor, later: Tensor) -> Tensor:
         # The constant puts unit-variance features near the margin, whatever their width.
         scale = 2 * later.shape[1] ** -0.5
-        return scale * torch.linalg.vector_norm(later.float() - earlier.float(), dim=1, keepdim=True)
+        return scale * torch.linalg.vector_norm(
+            later.float() - earlier.float(), dim=1, keepdim=True
+        )
 
     def forward(self, earlier: Tensor, later: Tensor) -> tuple[Tensor, Tensor]:
         distance = self.distance(earlier[:, :-1], later[:, :-1])[:, 0]

@@ -30,7 +30,9 @@ def _decode(raw: Tensor, cells: Tensor, anchors: Tensor, stride: int) -> Tensor:
 def _cells(raw: Tensor) -> Tensor:
     """Rows x columns x 1 x 2: each cell's column and row."""
     rows, columns = (torch.arange(count, device=raw.device) for count in raw.shape[1:3])
-    return torch.stack(torch.meshgrid(rows, columns, indexing="ij")[::-1], dim=2)[:, :, None].float()
+    return torch.stack(torch.meshgrid(rows, columns, indexing="ij")[::-1], dim=2)[
+        :, :, None
+    ].float()
 
 
 @MODELS.register_module()
@@ -76,7 +78,9 @@ class AnchorYOLOHead(BaseModule):
         """NxKx4 corner boxes in the input's pixels, and NxKxC scores."""
         boxes, scores = [], []
         for level, raw in enumerate(self(levels)):
-            boxes.append(_decode(raw, _cells(raw), self.anchors[level], self.strides[level]).flatten(1, 3))
+            boxes.append(
+                _decode(raw, _cells(raw), self.anchors[level], self.strides[level]).flatten(1, 3)
+            )
             chances = raw[..., 4:].sigmoid().flatten(1, 3)
             scores.append(chances[..., :1] * chances[..., 1:] if self.num_classes > 1 else chances)
         return torch.cat(boxes, dim=1), torch.cat(scores, dim=1)
@@ -94,11 +98,19 @@ class AnchorYOLOHead(BaseModule):
         batch_size = len(samples) * get_world_size()
         return {
             name: weight * batch_size * sum(terms)
-            for (name, weight), terms in zip(self.weights.items(), zip(*by_level, strict=True), strict=True)
+            for (name, weight), terms in zip(
+                self.weights.items(), zip(*by_level, strict=True), strict=True
+            )
         }
 
     def _level_loss(
-        self, level: int, raw: Tensor, boxes: Tensor, labels: Tensor, images: Tensor, samples: Sequence[Any]
+        self,
+        level: int,
+        raw: Tensor,
+        boxes: Tensor,
+        labels: Tensor,
+        images: Tensor,
+        samples: Sequence[Any],
     ) -> tuple[Tensor, Tensor, Tensor]:
         anchors, stride = self.anchors[level], self.strides[level]
         rows, columns = raw.shape[1:3]

@@ -6,7 +6,12 @@ from torch import Tensor, nn
 from mmshadow.models.layers.basic import conv_block, full_precision
 
 # For each quarter of the channels: whether it runs along columns, and whether backwards.
-DIRECTIONS = {"up": (True, True), "down": (True, False), "right": (False, False), "left": (False, True)}
+DIRECTIONS = {
+    "up": (True, True),
+    "down": (True, False),
+    "right": (False, False),
+    "left": (False, True),
+}
 
 
 class Sweeps(nn.Module):
@@ -14,7 +19,9 @@ class Sweeps(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.grus = nn.ModuleDict({name: nn.GRU(channels // 4, channels // 4) for name in DIRECTIONS})
+        self.grus = nn.ModuleDict(
+            {name: nn.GRU(channels // 4, channels // 4) for name in DIRECTIONS}
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         quarters = x.permute(0, 2, 3, 1).float().chunk(4, dim=3)

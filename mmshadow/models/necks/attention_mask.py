@@ -15,7 +15,9 @@ from mmshadow.models.layers.sweeps import SweepGate
 def _bam_gate(channels: int) -> nn.Module:
     inner = max(4, channels // 16)
     dilated = [conv_block(inner, inner, 3, dilation=4) for _ in range(2)]
-    return nn.Sequential(conv_block(channels, inner), *dilated, nn.Conv2d(inner, 1, 1), nn.Sigmoid())
+    return nn.Sequential(
+        conv_block(channels, inner), *dilated, nn.Conv2d(inner, 1, 1), nn.Sigmoid()
+    )
 
 
 GATES: dict[str, Callable[[int], nn.Module]] = {
@@ -71,4 +73,6 @@ class ConvUnitNeck(AttentionMaskNeck):
     def __init__(self, *, in_channels: int, channels: int = 512) -> None:
         super().__init__(in_channels=in_channels, channels=channels, units=0)
         for _ in range(3):
-            self.project.extend([nn.Conv2d(channels, channels, 1), nn.MaxPool2d(3, 1, 1), nn.ReLU()])
+            self.project.extend(
+                [nn.Conv2d(channels, channels, 1), nn.MaxPool2d(3, 1, 1), nn.ReLU()]
+            )

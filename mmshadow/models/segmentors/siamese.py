@@ -18,8 +18,12 @@ def pair_target(samples: list[Any]) -> PairTarget:
     labels = torch.stack([sample.gt_sem_seg.data for sample in samples])
     known = labels.new_tensor([s.get("objects_known", False) for s in samples], dtype=torch.bool)
     known, counted = known.view(-1, 1, 1, 1), labels != IGNORE
-    changed, earlier, later = ((labels & bit > 0) & counted for bit in (CHANGED, IN_EARLIER, IN_LATER))
-    return PairTarget(changed, earlier, torch.where(known, later, changed), counted, counted & known)
+    changed, earlier, later = (
+        (labels & bit > 0) & counted for bit in (CHANGED, IN_EARLIER, IN_LATER)
+    )
+    return PairTarget(
+        changed, earlier, torch.where(known, later, changed), counted, counted & known
+    )
 
 
 @MODELS.register_module()

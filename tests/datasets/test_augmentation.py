@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import photo
+from mmshadow.datasets.transforms import pasting, photometric, weather
+from mmshadow.datasets.transforms.geometric import RandomWarp
+from mmshadow.datasets.transforms.shadows import CastShadows
+from mmshadow.io.labels import CHANGED
+from mmshadow.models.normalizer import PairNormalizer
+
+seeds = st.integers(0, 10**6)
+
+
+class Markers:
+    """Pairs with one white marker that fills its box."""
+
+    def __len__(self):
+        return 8
+
+    def read(self, index):
+        x, y = 10 + 12 * index, 70 - 7 * index
+        image = np.zeros((120, 160, 6), np.uint8)
+        image[y : y + 24, x : x + 12] = 255
+        boxes = dict(gt_bboxes=np.float32([[x, y, x + 12, y + 24]]), gt_bboxes_labels=np.array([0]))
+        return dict(img=image, gt_ignore_flags=np.array([False]), dataset=self, **boxes)
+
+
+@given(seeds, st.sampled_from([0, 1]), st.sampled_from([0, 30]))
+def test_a_marker_stays_aligned_and_inside_its_box(seed, mosaic, rotate):
+    np.random.seed(seed)
+    warp = RandomWarp(
+        size=(128, 96),
+        keep_ratio=True,
+        zoom=(0.4, 2),
+        stretch=1.3,
+        rotate=rotate,
+        vertical_flip=0.5,
+        mosaic=mosaic,
+        focus=0.8,
+    )
+    sample = warp(Markers().read(seed % 8))
+    assert np.array_equal(sample["img"][..., :3], sample["img"][..., 3:])
+    thermal = sample["img"][..., 3:].copy()
+    assert np.array_equal(
+        photometric.RandomColour(images=[0], hue=20)(sample)["img"][..., 3:], thermal
+    )
+    marked = thermal[..., 0] > 200
+    for box, ignored in zip(sample["gt_bboxes"], sample["gt_ignore_flags"], strict=True):
+        if not (ignored or rotate):
+            assert thermal[int(box[1::2].mean()), int(box[::2].mean()), 0] > 200
+    for x1, y1, x2, y2 in sample["gt_bboxes"]:
+        marked[int(y1) : int(np.ceil(y2)), int(x1) : int(np.ceil(x2))] = False
+    assert not marked.any()
+
+
+@given(seeds)
+def test_a_mask_moves_with_its_image(seed):
+    np.random.seed(seed)
+    image = Markers().read(3)["img"][..., :3].copy()
+    sample = dict(img=image, gt_seg_map=image[..., 0] // 255, seg_fields=["gt_seg_map"])
+    sample = RandomWarp(size=(96, 96), zoom=(0.7, 2), rotate=30)(sample)
+    assert ((sample["img"][..., 0] > 127) == sample["gt_seg_map"]).mean() > 0.99
+
+
+def _pair():
+    image = np.dstack([photo(128, 128)] * 2)
+    return dict(img=image, gt_seg_map=np.zeros((128, 128), np.uint8), objects_known=True)
+
+
+@pytest.mark.parametrize(
+    ("chances", "touched", "changed"),
+    [
+        ((1, 0, 0), [False, True], True),
+        ((0, 1, 0), [True, True], False),
+        ((0, 0, 1), [True, False], True),
+    ],
+)
+def test_pasting_labels_only_what_is_in_one_frame(chances, touched, changed):
+    sample = pasting.PasteObjects(count=(6, 6), side=(16, 24), chances=chances)(_pair())
+    difference = (sample["img"] != _pair()["img"]).reshape(128, 128, 2, 3).any(axis=3)
+    assert difference.any(axis=(0, 1)).tolist() == touched
+    assert (sample["gt_seg_map"] & CHANGED).any() == changed
+    assert difference.any(axis=2)[sample["gt_seg_map"] > 0].mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        weather.RandomRain,
+        weather.RandomFog,
+        weather.PassingShadow,
+        photometric.RandomNoise,
+        photometric.RandomBlur,
+        photometric.RandomCompression,
+        pasting.ShiftImage,
+    ],
+)
+def test_nuisances_change_pixels_and_not_labels(kind):
+    sample = kind(prob=1)(_pair())
+    assert not np.array_equal(sample["img"], _pair()["img"])
+    assert sample["img"].dtype == np.uint8
+    assert not sample["gt_seg_map"].any()
+
+
+def test_a_dropped_camera_is_black():
+    image = photometric.DropImage(probs=(0, 1))(_pair())["img"]
+    assert (image[..., :3].all(), image[..., 3:].any()) == (True, False)
+
+
+@given(seeds)
+def test_a_cast_shadow_is_darker_and_labelled(seed):
+    np.random.seed(seed)
+    sample = dict(img=np.full((96, 96, 3), 200, np.uint8), gt_seg_map=np.zeros((96, 96), np.uint8))
+    sample = CastShadows(prob=1, decoy_prob=0)(sample)
+    assert sample["img"].max() <= 200
+    assert (sample["img"][sample["gt_seg_map"] == 1].mean(axis=1) < 190).all()
+
+
+def test_both_images_of_a_pair_are_normalised_alike():
+    pixels = torch.from_numpy(_pair()["img"]).permute(2, 0, 1)
+    first, second = PairNormalizer()(dict(inputs=[pixels]))["inputs"][0].split(3)
+    assert torch.equal(first, second)
+    assert torch.allclose(first[0], (pixels[2] - 123.675) / 58.395)

@@ -1,0 +1,76 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from helpers import ROOT, small_config
+from mmshadow.engine.checkpoints import read_checkpoint
+from mmshadow.workflows.test import test as score
+
+OPTIONS = ["--cfg-options", "train_cfg.max_iters=4", "default_hooks.checkpoint.interval=2"]
+
+
+def launch(script, *words):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    # Two processes would need two GPUs.
+    environment = os.environ | dict(PYTHON=sys.executable, PORT=str(port), CUDA_VISIBLE_DEVICES="")
+    command = [ROOT / "tools" / script, *map(str, words)]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
+
+
+def test_two_processes_train_and_resume_exactly(rendered):
+    common = ["demo-shadow", 2, "--data-root", rendered / "shadow", *OPTIONS]
+    assert (done := launch("dist_train.sh", *common, "--work-dir", "a")).returncode == 0, (
+        done.stderr
+    )
+    shutil.copytree("a", "b", ignore=shutil.ignore_patterns("iter_4.pth"))
+    assert (
+        done := launch("dist_train.sh", *common, "--work-dir", "b", "--resume")
+    ).returncode == 0, done.stderr
+    whole, resumed = (read_checkpoint(f"{work}/iter_4.pth")["state_dict"] for work in "ab")
+    torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="compares with a single process on the CPU")
+def test_two_processes_score_an_odd_count_as_one_does(rendered, checkpoints):
+    words = [
+        "demo-shadow",
+        checkpoints["shadow"],
+        2,
+        "--data-root",
+        rendered / "shadow",
+        "--out",
+        "out",
+    ]
+    assert (done := launch("dist_test.sh", *words)).returncode == 0, done.stderr
+    single = score(small_config("shadow", rendered), checkpoints["shadow"])
+    assert single["images"] == 5
+    assert json.loads(Path("out/metrics.json").read_text()) == single
+
+
+def test_one_dead_process_stops_the_run(rendered):
+    Path("dies.py").write_text(
+        "_base_ = 'mmshadow::demo/demo-shadow.py'\n"
+        "if __import__('os').environ['RANK'] == '1':\n    __import__('os')._exit(3)\n"
+    )
+    done = launch("dist_train.sh", "dies.py", 2, "--data-root", rendered / "shadow", *OPTIONS)
+    assert done.returncode != 0
+    assert "exitcode: 3" in done.stderr
+
+
+def test_slurm_passes_its_options_on(tmp_path):
+    (tmp_path / "srun").write_text('#!/bin/sh\necho "$@"\n')
+    (tmp_path / "srun").chmod(0o755)
+    environment = os.environ | dict(PATH=f"{tmp_path}:{os.environ['PATH']}", GPUS="2")
+    command = [ROOT / "tools/slurm_train.sh", "part", "job", "apr_sbu", "--resume"]
+    words = subprocess.check_output(command, env=environment, text=True)
+    assert "--ntasks=2" in words
+    assert words.endswith("train apr_sbu --resume --launcher slurm\n")

@@ -1,0 +1,136 @@
+import errno
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+
+from helpers import small_config
+from mmshadow.engine.checkpoints import read_checkpoint
+from mmshadow.engine.depthwise import DepthwiseConv, speed_up_depthwise
+from mmshadow.errors import InputError
+from mmshadow.workflows.test import test as score
+from mmshadow.workflows.train import train
+
+EVERY_TWO = {"default_hooks.checkpoint.interval": 2, "default_hooks.checkpoint.max_keep_ckpts": 9}
+
+
+def _weights(path):
+    return read_checkpoint(path)["state_dict"]
+
+
+@pytest.mark.parametrize(
+    ("task", "loader"),
+    [
+        (
+            "shadow",
+            {
+                "train_dataloader.num_workers": 1,
+                "limit_cpu_workers": False,
+                "train_dataloader.multiprocessing_context": "spawn",
+            },
+        ),
+        ("drop", {"train_dataloader.num_workers": 2, "limit_cpu_workers": False}),
+        ("rgbt", {}),
+    ],
+)
+def test_a_resumed_run_equals_an_unbroken_one(rendered, task, loader):
+    train(small_config(task, rendered, **EVERY_TWO), work_dir="whole")
+    shutil.copytree("whole", "moved")
+    Path("moved/iter_4.pth").write_bytes(Path("whole/iter_4.pth").read_bytes()[:9999])
+    train(small_config(task, rendered, **EVERY_TWO, **loader), work_dir="moved", resume=True)
+    torch.testing.assert_close(
+        _weights("moved/iter_4.pth"), _weights("whole/iter_4.pth"), rtol=0, atol=0
+    )
+
+
+def test_a_short_run_decays_validates_and_saves(checkpoints):
+    work = checkpoints["shadow"].parent
+    last = read_checkpoint(work / "iter_4.pth")
+    assert last["optimizer"]["param_groups"][0]["lr"] == 0
+    assert "val/BER" in last["message_hub"]["log_scalars"]
+    assert list(work.glob("*/vis_data/events.out.tfevents.*"))
+
+
+def test_a_finished_run_can_be_extended(rendered, checkpoints):
+    shutil.copytree(checkpoints["shadow"].parent, "work")
+    train(
+        small_config("shadow", rendered, **{"train_cfg.max_iters": 8}), work_dir="work", resume=True
+    )
+    key = "decode_head.conv_seg.weight"
+    assert not torch.equal(_weights("work/iter_8.pth")[key], _weights("work/iter_4.pth")[key])
+
+
+def test_a_new_run_keeps_the_earlier_checkpoints(rendered, checkpoints):
+    shutil.copytree(checkpoints["shadow"].parent, "work")
+    train(small_config("shadow", rendered, plain=True), work_dir="work")
+    (kept,) = Path("work").glob("before_*/best.pth")
+    assert kept.read_bytes() == checkpoints["shadow"].read_bytes()
+
+
+def test_a_full_disk_loses_no_checkpoint(rendered, monkeypatch):
+    save = torch.save
+
+    def fill_up(checkpoint, path):
+        if checkpoint["meta"]["iter"] > 2:
+            path.write_bytes(b"half")
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(checkpoint, path)
+
+    monkeypatch.setattr(torch, "save", fill_up)
+    options = EVERY_TWO | {"default_hooks.checkpoint.max_keep_ckpts": 1}
+    with pytest.raises(InputError, match="disk space"):
+        train(small_config("shadow", rendered, **options), work_dir="work")
+    assert [path.name for path in Path("work").glob("*.pth")] == ["iter_2.pth"]
+
+
+@HOOKS.register_module()
+class Diverge(Hook):
+    def before_train_iter(self, runner, batch_idx, data_batch=None):
+        if batch_idx == 2:
+            runner.model.decode_head.conv_seg.weight.data.fill_(float("nan"))
+
+
+@pytest.mark.parametrize(
+    ("patience", "message"), [(2, "loss is not finite"), (20, "weights are not finite")]
+)
+def test_divergence_stops_the_run_and_keeps_the_good_checkpoint(rendered, patience, message):
+    options = {
+        "default_hooks.finite_loss.patience": patience,
+        "train_cfg.max_iters": 9,
+        **EVERY_TWO,
+    }
+    cfg = small_config("shadow", rendered, custom_hooks=[dict(type="Diverge")], **options)
+    with pytest.raises(InputError, match=message):
+        train(cfg, work_dir="work")
+    assert [path.name for path in Path("work").glob("*.pth")] == ["iter_2.pth"]
+
+
+def test_another_models_weights_are_refused(rendered, checkpoints):
+    with pytest.raises(InputError, match="weights of demo-rgbt"):
+        score(small_config("shadow", rendered), checkpoints["rgbt"])
+    with pytest.raises(InputError, match="backbone does not fit"):
+        train(small_config("shadow", rendered, load_from=str(checkpoints["rgbt"])))
+    with pytest.raises(InputError, match="needs a CHECKPOINT"):
+        score(small_config("shadow", rendered), None)
+
+
+def test_resuming_does_not_run_a_stored_config(rendered, checkpoints):
+    checkpoint = read_checkpoint(checkpoints["shadow"].with_name("iter_4.pth"))
+    checkpoint["meta"]["config"] = "open('ran', 'w')"
+    torch.save(checkpoint, "iter_4.pth")
+    assert train(small_config("shadow", rendered), resume="iter_4.pth").iter == 4
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(("kernel", "stride", "side"), [(3, 1, 8), (3, 2, 9), (5, 2, 8)])
+def test_the_faster_depthwise_backward_is_the_same(kernel, stride, side):
+    conv = torch.nn.Conv2d(8, 8, kernel, stride, kernel // 2, groups=8, bias=False)
+    x = torch.randn(2, 8, side, side).bfloat16().requires_grad_()
+    expected = torch.autograd.grad(conv(x.float()).square().sum(), [x, conv.weight])
+    speed_up_depthwise(conv)
+    assert isinstance(conv, DepthwiseConv)
+    found = torch.autograd.grad(conv(x).float().square().sum(), [x, conv.weight])
+    torch.testing.assert_close(found, expected, rtol=0.03, atol=0.3)

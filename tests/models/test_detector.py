@@ -1,0 +1,83 @@
+import pytest
+import torch
+from mmdet.structures import DetDataSample
+from mmengine.structures import InstanceData
+
+from mmshadow.engine.checkpoints import load_for_fine_tuning
+from mmshadow.inference.building import build_model
+from mmshadow.models import AnchorYOLOHead
+from mmshadow.models.dense_heads.assigner import assign
+from mmshadow.models.layers.enhancers import FeatureEnhancer
+from mmshadow.workflows.configs import load_config
+
+
+def test_the_enhancer_equals_explicit_matrices():
+    enhancer, x = FeatureEnhancer(16), torch.randn(2, 16, 25, 27) / 5
+    assert torch.equal(enhancer(x), x)
+    enhancer.position_scale.data.fill_(0.7)
+    enhancer.channel_scale.data.fill_(-0.4)
+    query, key, value = (
+        conv(x).flatten(2) for conv in (enhancer.query, enhancer.key, enhancer.value)
+    )
+    flat = x.flatten(2)
+    position = torch.einsum(
+        "nij,ncj->nci", torch.einsum("nci,ncj->nij", query, key).softmax(2), value
+    )
+    channel = torch.einsum(
+        "nab,nbi->nai", torch.einsum("nai,nbi->nab", flat, flat).softmax(2), flat
+    )
+    torch.testing.assert_close(enhancer(x).flatten(2), flat + 0.7 * position - 0.4 * channel)
+
+
+def test_a_box_goes_to_fitting_anchors_in_three_cells():
+    boxes, anchors = torch.tensor([[13.0, 4, 23, 24]]), torch.tensor([[10.0, 20], [41, 20]])
+    found = assign(boxes, anchors, stride=8, rows=4, columns=4)
+    assert sorted(torch.stack(found[1:], dim=1).tolist()) == [[0, 1, 1], [0, 1, 2], [0, 2, 2]]
+
+
+def _head():
+    return AnchorYOLOHead(
+        num_classes=2, in_channels=[16], anchors=[[(12, 20)]], strides=[8], level_weights=[1]
+    )
+
+
+def _sample(boxes, ignored=()):
+    def instances(rows):
+        return InstanceData(
+            bboxes=torch.tensor(rows).reshape(-1, 4).float(), labels=torch.ones(len(rows)).long()
+        )
+
+    return DetDataSample(gt_instances=instances(boxes), ignored_instances=instances(ignored))
+
+
+def test_ignore_regions_are_out_of_the_objectness_loss():
+    x = torch.randn(1, 16, 4, 4, requires_grad=True)
+    _head().loss([x], [_sample([], [[0, 0, 16, 32]])])["loss_object"].backward()
+    assert x.grad.any(dim=1)[0].tolist() == [[False, False, True, True]] * 4
+
+
+def test_the_head_learns_a_box_and_its_class():
+    head, x, box = _head(), 3 * torch.eye(16).reshape(1, 16, 4, 4), [13, 4, 23, 24]
+    optimizer = torch.optim.Adam(head.parameters(), lr=0.03)
+    for _ in range(200):
+        optimizer.zero_grad()
+        sum(head.loss([x], [_sample([box])]).values()).backward()
+        optimizer.step()
+    boxes, scores = head.decode([x])
+    anchor, label = divmod(scores.argmax().item(), 2)
+    assert (boxes[0, anchor].tolist(), label) == (pytest.approx(box, abs=1), 1)
+
+
+def test_yolox_s_initialises_both_streams_and_the_neck():
+    from pathlib import Path
+
+    Path("yolox.py").write_text("_base_ = 'mmdet::yolox/yolox_s_8xb8-300e_coco.py'")
+    yolox = build_model(load_config("yolox.py").model, "mmdet")
+    ours = build_model(load_config("rgbt-yolov5s_kaist").model, "mmdet")
+    load_for_fine_tuning(ours, dict(state_dict=yolox.state_dict()), "yolox.pth")
+    for mine, theirs in [
+        *((stream, yolox.backbone) for stream in ours.backbone.streams.values()),
+        (ours.neck, yolox.neck),
+    ]:
+        weights = theirs.state_dict()
+        assert all(torch.equal(value, weights[name]) for name, value in mine.state_dict().items())
