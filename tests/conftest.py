@@ -2,10 +2,10 @@ import os
 
 import numpy as np
 import pytest
+from helpers import ROOT, TASKS, small_config
 from hypothesis import settings
 
 import mmshadow.register  # noqa: F401
-from helpers import ROOT, TASKS, small_config
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

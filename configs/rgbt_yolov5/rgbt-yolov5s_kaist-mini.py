@@ -1,4 +1,4 @@
-"""A check that an install works, on the few frames listed in imageSets/mini.txt. Not a benchmark."""
+"""A check that an install works, on the few frames in imageSets/mini.txt. Not a benchmark."""
 
 _base_ = "rgbt-yolov5s_kaist.py"
 train_dataloader = dict(dataset=dict(image_set="mini.txt"))

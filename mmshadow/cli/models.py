@@ -1,9 +1,10 @@
 """The commands that take a trained model."""
 
 import importlib
+import json
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,21 @@ def export(args: Namespace) -> None:
     print(f"Wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB)")
 
 
+def benchmark(args: Namespace) -> None:
+    """time a config or a model on the fast path, beside the plain path and a yardstick"""
+    from mmshadow.workflows.benchmark import benchmark
+
+    import_own_parts(args)
+    with redirect_stdout(sys.stderr):
+        figures = benchmark(
+            args.model, device=args.device, repeats=args.repeats, train=not args.no_train
+        )
+    if args.json:
+        print(json.dumps(figures))
+    else:
+        common.print_table([[key.replace("_", " "), str(value)] for key, value in figures.items()])
+
+
 def list_all(args: Namespace) -> None:
     """show the starter models and the shipped configs"""
     from mmshadow import zoo
@@ -121,5 +137,12 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--out", type=Path, required=True, help="a .onnx or .safetensors file")
     parser.add_argument("--half", action="store_true", help="safetensors: store kernels as fp16")
     common.add_processing_options(parser)
+
+    parser = common.add_command(commands, "benchmark", benchmark)
+    add_model_options(parser, runs=False)
+    parser.add_argument("--device", help="a torch device (default: a GPU if there is one)")
+    parser.add_argument("--repeats", type=int, default=9, help="timed runs of each path")
+    parser.add_argument("--no-train", action="store_true", help="for a config, skip training")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     common.add_command(commands, "list", list_all)

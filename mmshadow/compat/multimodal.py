@@ -1,4 +1,4 @@
-"""mmpretrain 1.2.0's multimodal models fail to import beside transformers 5, and mmdet with them."""
+"""mmpretrain 1.2.0's multimodal models fail to import beside transformers 5; so does mmdet."""
 
 from importlib.metadata import distributions
 

@@ -41,7 +41,7 @@ class DepthwiseConv(nn.Conv2d):
 
 
 def speed_up_depthwise(model: nn.Module) -> None:
-    """Switch the ordinary depthwise convolutions of a model on the CPU. Weights stay as they are."""
+    """Switch the ordinary depthwise convolutions of a model on the CPU. Weights are untouched."""
     for conv in model.modules():
         if type(conv) is nn.Conv2d and conv.groups == conv.in_channels == conv.out_channels > 1:
             side = conv.kernel_size[0]

@@ -1,14 +1,18 @@
 """What makes the fast path fast: reduced precision where it is native, and reused memory."""
 
+import copy
 import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import torch
 from mmengine.optim import OptimWrapper
 from mmengine.registry import OPTIM_WRAPPERS
 from torch import nn
+
+from mmshadow.engine.depthwise import speed_up_depthwise
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -26,6 +30,26 @@ def fast_autocast(device: torch.device, enabled: bool = True) -> AbstractContext
     if enabled and dtype != torch.float32:
         return torch.autocast(device.type, dtype)
     return nullcontext()
+
+
+def lay_out_for_training(model: Any, *, fast: bool) -> None:
+    """Call it once the model is on its device."""
+    model.data_preprocessor.channels_last = fast
+    if fast:
+        model.to(memory_format=torch.channels_last)
+        if model.data_preprocessor.device.type == "cpu":
+            speed_up_depthwise(model)
+
+
+def fast_optimizer(config: Any, device: torch.device) -> Any:
+    """An `optim_wrapper` config with mixed precision and a fused step, unless it sets them."""
+    config, dtype = copy.deepcopy(config), fast_dtype(device)
+    if config.get("type", "OptimWrapper") == "OptimWrapper":
+        wrappers = {torch.bfloat16: "Bfloat16OptimWrapper", torch.float16: "AmpOptimWrapper"}
+        config["type"] = wrappers.get(dtype, "OptimWrapper")
+    if config["optimizer"]["type"] in ("SGD", "Adam", "AdamW") and dtype != torch.float16:
+        config["optimizer"].setdefault("fused", device.type in ("cpu", "cuda"))
+    return config
 
 
 def keep_freed_memory() -> None:

@@ -17,13 +17,10 @@ from timm.layers import convert_sync_batchnorm
 from torch import nn
 
 from mmshadow.engine import checkpoints
-from mmshadow.engine.depthwise import speed_up_depthwise
 from mmshadow.engine.loops import unwrap
-from mmshadow.engine.precision import fast_dtype, keep_freed_memory
+from mmshadow.engine.precision import fast_optimizer, keep_freed_memory, lay_out_for_training
 from mmshadow.errors import InputError
 from mmshadow.io.description import KEY, Description
-
-FUSED_OPTIMIZERS = ("SGD", "Adam", "AdamW")
 
 
 def _not_about_one_parameter(record: logging.LogRecord) -> bool:
@@ -35,6 +32,7 @@ class Runner(mmengine.runner.Runner):
     """`plain = True` in the config turns the fast path off."""
 
     resumed_in_place = False
+    _has_loaded: bool
 
     @property
     def fast(self) -> bool:
@@ -75,12 +73,8 @@ class Runner(mmengine.runner.Runner):
 
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
         model = model.to(get_device())
-        if self.fast and self.cfg.get("train_cfg"):
-            model = model.to(memory_format=torch.channels_last)
-            if get_device() == "cpu":
-                speed_up_depthwise(model)
-        if not self.fast:
-            model.data_preprocessor.channels_last = False
+        if self.cfg.get("train_cfg"):
+            lay_out_for_training(model, fast=self.fast)
         on_gpus = self.distributed and get_device() == "cuda"
         if on_gpus and self.cfg.get("sync_bn"):
             # torch's own conversion drops the activation inside timm's BatchNormAct2d.
@@ -100,15 +94,7 @@ class Runner(mmengine.runner.Runner):
 
     def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
         if self.fast and isinstance(optim_wrapper, dict) and "optimizer" in optim_wrapper:
-            dtype = fast_dtype(torch.device(get_device()))
-            if optim_wrapper.get("type", "OptimWrapper") == "OptimWrapper":
-                wrappers = {
-                    torch.bfloat16: "Bfloat16OptimWrapper",
-                    torch.float16: "AmpOptimWrapper",
-                }
-                optim_wrapper["type"] = wrappers.get(dtype, "OptimWrapper")
-            if optim_wrapper["optimizer"]["type"] in FUSED_OPTIMIZERS and dtype != torch.float16:
-                optim_wrapper["optimizer"].setdefault("fused", True)
+            optim_wrapper = fast_optimizer(optim_wrapper, torch.device(get_device()))
         # The constructor logs up to three lines for every parameter.
         self.logger.addFilter(_not_about_one_parameter)
         return super().build_optim_wrapper(optim_wrapper)

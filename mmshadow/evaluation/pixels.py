@@ -75,6 +75,6 @@ def change_scores(counts: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def pick_threshold(errors: np.ndarray) -> int:
-    """The middle of the thresholds within 5% of the least error, which is steadier than the best."""
+    """The middle of the thresholds within 5% of the least error: steadier than the best."""
     good = np.flatnonzero(errors <= errors.min() * 1.05)
     return int(good[len(good) // 2])

@@ -17,7 +17,6 @@ from mmshadow.errors import InputError
 from mmshadow.inference.building import read_model
 from mmshadow.inference.loading import find_model, stored_processing
 from mmshadow.inference.onnx_engine import CODES
-from mmshadow.inference.torch_engine import use_explicit_attention
 from mmshadow.io.description import KEY, Description
 from mmshadow.io.files import whole_file
 
@@ -38,7 +37,6 @@ class Graph(nn.Module):
 
 def to_onnx(model: Any, description: Description, *, fold: bool = True) -> onnx.ModelProto:
     """Takes uint8 BGR batches of any size that 32 divides. Without `fold`, weights keep names."""
-    use_explicit_attention(model)
     model.data_preprocessor.channels_last = False
     inputs, outputs = list(model.processing.inputs), list(model.processing.outputs)
     outputs += CODES if hasattr(model, "encode") else ()

@@ -6,21 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine.device import get_device
-from torch import Tensor, nn
+from torch import Tensor
 
 from mmshadow.engine.precision import fast_autocast, fast_dtype, keep_freed_memory
 from mmshadow.errors import InputError
 from mmshadow.inference.fusion import fuse
-from mmshadow.models.layers.attention import Attend
 
 
-def use_explicit_attention(model: nn.Module) -> None:
-    for module in model.modules():
-        if isinstance(module, Attend):
-            module.explicit = True
-
-
-def _checked_device(name: str) -> torch.device:
+def checked_device(name: str) -> torch.device:
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
@@ -33,10 +26,9 @@ class TorchEngine:
     def __init__(
         self, model: Any, *, device: str | None = None, plain: bool = False, mask_only: bool = False
     ) -> None:
-        self.device = _checked_device(device or get_device())
+        self.device = checked_device(device or get_device())
         self.model, self.plain = model.to(self.device).eval(), plain
         if plain:
-            use_explicit_attention(model)
             model.data_preprocessor.channels_last = False
         else:
             keep_freed_memory()

@@ -79,7 +79,7 @@ def read_xml(path: Path) -> list[Box]:
         corners = item.find("bndbox/xmin") is not None
         form = "xmin ymin xmax ymax" if corners else "x y w h"
         texts = [item.findtext(f"bndbox/{tag}") for tag in form.split()]
-        texts += [item.findtext(tag, "").strip() or 0 for tag in ("occlusion", "difficult")]
+        texts += [item.findtext(tag, "").strip() or "0" for tag in ("occlusion", "difficult")]
         x, y, width, height, occlusion, difficult = to_numbers(
             texts, path, f"{form} occlusion difficult"
         )

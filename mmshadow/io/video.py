@@ -83,10 +83,11 @@ class Video:
                     container.seek(int(target), stream=stream)
                     frames = container.decode(stream)
                 while position < number:
-                    if (frame := next(frames, None)) is None:
+                    if (found := next(frames, None)) is None:
                         raise InputError(
                             f"{self.path}: ends before frame {number} of {self.length}"
                         )
+                    frame = found
                     known = frame.time is not None
                     position = (
                         round((frame.time - self._start) * self.rate) if known else position + 1

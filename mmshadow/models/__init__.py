@@ -23,4 +23,29 @@ from mmshadow.models.segmentors.classical import ClassicalChange
 from mmshadow.models.segmentors.shadow import ShadowSegmentor
 from mmshadow.models.segmentors.siamese import SiameseSegmentor
 
-__all__ = ['APR', 'APRHead', 'AnchorYOLOHead', 'AttentionMaskNeck', 'AttentionUNetHead', 'BalancedBCELoss', 'BinaryFocalLoss', 'ClassicalChange', 'ComparisonHead', 'ConvUnitNeck', 'DistanceHead', 'HeadAsNeck', 'PairNormalizer', 'PathAggregationNeck', 'PixelContrastiveLoss', 'PixelHead', 'PlainEncoder', 'PyramidNeck', 'RGBTDetector', 'ShadowSegmentor', 'SiameseSegmentor', 'SumFusion', 'TwoStreamBackbone', 'UNetNeck']
+__all__ = [
+    "APR",
+    "APRHead",
+    "AnchorYOLOHead",
+    "AttentionMaskNeck",
+    "AttentionUNetHead",
+    "BalancedBCELoss",
+    "BinaryFocalLoss",
+    "ClassicalChange",
+    "ComparisonHead",
+    "ConvUnitNeck",
+    "DistanceHead",
+    "HeadAsNeck",
+    "PairNormalizer",
+    "PathAggregationNeck",
+    "PixelContrastiveLoss",
+    "PixelHead",
+    "PlainEncoder",
+    "PyramidNeck",
+    "RGBTDetector",
+    "ShadowSegmentor",
+    "SiameseSegmentor",
+    "SumFusion",
+    "TwoStreamBackbone",
+    "UNetNeck",
+]

@@ -8,9 +8,9 @@ from typing import Any
 from mmengine.config import Config, DictAction
 
 import mmshadow.register  # noqa: F401
+from mmshadow.errors import InputError
 from mmshadow.nested import nested_dicts
 from mmshadow.paths import CONFIGS
-from mmshadow.errors import InputError
 from mmshadow.workflows.catalog import shipped_configs
 
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 import torch
+from helpers import run_python
 from mmengine.config import Config
 from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
 
-from helpers import run_python
 from mmshadow.compat.mmcv_ops import StandIn
 from mmshadow.engine.checkpoints import read_checkpoint
 from mmshadow.errors import InputError

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from helpers import photo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import photo
 from mmshadow.datasets.transforms import pasting, photometric, weather
 from mmshadow.datasets.transforms.geometric import RandomWarp
 from mmshadow.datasets.transforms.shadows import CastShadows

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from helpers import photo, small_config, write_video
+
 from mmshadow.datasets.masked import ChangeDataset, ShadowDataset
 from mmshadow.datasets.videos import VideoPairDataset
 from mmshadow.errors import InputError

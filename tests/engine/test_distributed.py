@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 import torch
-
 from helpers import ROOT, small_config
+
 from mmshadow.engine.checkpoints import read_checkpoint
 from mmshadow.workflows.test import test as score
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 import torch
+from helpers import small_config
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
-from helpers import small_config
 from mmshadow.engine.checkpoints import read_checkpoint
 from mmshadow.engine.depthwise import DepthwiseConv, speed_up_depthwise
 from mmshadow.errors import InputError

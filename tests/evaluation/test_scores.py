@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import run_cli, run_python
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import run_cli, run_python
 from mmshadow.evaluation import pixels
 from mmshadow.evaluation.miss_rate import KAIST_SUBSETS, Scored, Subset, miss_rate_curves
 from mmshadow.io.boxes import Box
@@ -41,7 +41,8 @@ def test_scores_are_pixel_totals(folders, capsys, kind, expected):
 
 
 def test_scoring_imports_no_torch(folders):
-    code = "import sys; from mmshadow.cli.main import main; main(sys.argv[1:]); print('torch' in sys.modules)"
+    code = "import sys; from mmshadow.cli.main import main; main(sys.argv[1:])\n"
+    code += "print('torch' in sys.modules)"
     assert run_python(code, "score", "ber", *folders).endswith("False\n")
 
 

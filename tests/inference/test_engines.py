@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from helpers import TASKS, photo, run_cli, run_python
 from PIL import Image
 from torch import nn
 
 import mmshadow
-from helpers import TASKS, photo, run_cli, run_python
 from mmshadow.engine.checkpoints import describe, self_contained
 from mmshadow.errors import InputError
 from mmshadow.inference.building import build_model, read_model
@@ -98,7 +98,8 @@ def test_a_predictor_takes_paths_arrays_pillow_images_and_lists(models):
 
 def test_an_exported_model_runs_without_torch(models):
     run_cli("export", models["shadow"], "--out", "m.onnx")
-    code = "import sys, numpy, mmshadow; print(mmshadow.load('m.onnx')(numpy.zeros((5, 7, 3), 'uint8')).mask.shape, 'torch' in sys.modules)"
+    code = "import sys, numpy, mmshadow; result = mmshadow.load('m.onnx')(numpy.zeros((5, 7)))\n"
+    code += "print(result.mask.shape, 'torch' in sys.modules)"
     assert run_python(code) == "(5, 7) False\n"
 
 

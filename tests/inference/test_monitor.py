@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from helpers import photo, write_video
+
 from mmshadow.inference.monitor import Monitor
 from mmshadow.inference.monitor.background import median_image
 from mmshadow.inference.predictor import Predictor

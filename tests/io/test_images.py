@@ -3,9 +3,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from helpers import photo
 from PIL import Image
 
-from helpers import photo
 from mmshadow.errors import InputError
 from mmshadow.io.files import list_files, match_files, whole_file
 from mmshadow.io.images import read_image, read_images, write_image

@@ -8,8 +8,8 @@ import av
 import cv2
 import numpy as np
 import pytest
-
 from helpers import photo
+
 from mmshadow.errors import InputError
 from mmshadow.io import sources
 from mmshadow.io.images import write_image

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from helpers import photo, small_config
+
 from mmshadow.engine.checkpoints import describe, self_contained
 from mmshadow.inference.building import build_model, read_model
 from mmshadow.inference.export import to_safetensors

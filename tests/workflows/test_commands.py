@@ -5,8 +5,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-
 from helpers import TASKS, photo, run_cli, small_config, write_video
+
 from mmshadow.io.images import write_image
 from mmshadow.io.video import Video
 from mmshadow.visualization.report import render_report

@@ -62,7 +62,7 @@ class Sprite:
 def random_sprite(side: float, cutouts: Sequence[str], rng: np.random.Generator) -> Sprite:
     """A cut-out or a generated shape whose longer side is `side` pixels."""
     if cutouts and rng.random() < 0.4:
-        source = _recoloured(_read_cutout(cutouts[rng.integers(len(cutouts))]), rng)
+        source = _recoloured(_read_cutout(cutouts[int(rng.integers(len(cutouts)))]), rng)
     else:
         source = _generated(rng)
     turn = cv2.getRotationMatrix2D(np.divide(size_of(source), 2), rng.normal(0, 25), 1)

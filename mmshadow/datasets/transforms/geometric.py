@@ -92,7 +92,7 @@ class RandomWarp(BaseTransform):
         for part, (left, top, right, bottom) in zip(parts, cells, strict=True):
             self._warp(part, (right - left, bottom - top), rng)
             canvas[top:bottom, left:right] = part["img"]
-            part["gt_bboxes"] += np.float32([left, top, left, top])
+            part["gt_bboxes"] += np.array([left, top, left, top], np.float32)
         boxes = {field: np.concatenate([part[field] for part in parts]) for field in BOX_FIELDS}
         return sample | boxes | dict(img=canvas, img_shape=(height, width))
 

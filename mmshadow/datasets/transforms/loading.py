@@ -36,7 +36,7 @@ def _add_boxes(sample: Sample, width: int, height: int) -> None:
             for box in boxes
         ]
     corners = np.array([[b.x, b.y, b.x + b.width, b.y + b.height] for b in boxes], np.float32)
-    corners = corners.reshape(-1, 4).clip(0, np.float32([width, height, width, height]))
+    corners = corners.reshape(-1, 4).clip(0, np.array([width, height] * 2, np.float32))
     ignored = np.array([box.ignore for box in boxes], bool)
     if ((corners[:, 2:] <= corners[:, :2]).any(axis=1) & ~ignored).any():
         raise InputError(

@@ -11,6 +11,10 @@ from mmshadow.io.labels import CHANGED, IN_LATER
 from mmshadow.visualization.curves import Chart
 
 
+def _total(records: list[Record], key: str) -> np.ndarray:
+    return np.sum([record[key] for record in records], axis=0)
+
+
 class MaskMetric(RecordMetric):
     """Under `tune_threshold`, which validation sets, it scores at the best one and reports it."""
 
@@ -39,13 +43,13 @@ class MaskMetric(RecordMetric):
     def compute_metrics(self, results: list[Record]) -> dict[str, float]:
         if not (self.tune_threshold and "sweep" in results[0]):
             return super().compute_metrics(results)
-        best = pixels.pick_threshold(self.error(sum(record["sweep"] for record in results)))
-        counts = sum(record["sweep"][:, best] for record in results)
+        best = pixels.pick_threshold(self.error(_total(results, "sweep")))
+        counts = _total(results, "sweep")[:, best]
         scores = {name: float(value) for name, value in self.scores(counts).items()}
         return scores | dict(threshold=float(pixels.THRESHOLDS[best]))
 
     def summarize(self, records: list[Record]) -> dict[str, float]:
-        counts = sum(record["counts"] for record in records)
+        counts = _total(records, "counts")
         return {name: float(value) for name, value in self.scores(counts).items()}
 
     def badness(self, record: Record) -> float:
@@ -55,7 +59,7 @@ class MaskMetric(RecordMetric):
         lines = {
             group or "all": (
                 pixels.THRESHOLDS,
-                self.scores(sum(record["sweep"] for record in records))[self.headline],
+                self.scores(_total(records, "sweep"))[self.headline],
             )
             for group, records in self.groups().items()
             if "sweep" in records[0]
@@ -90,7 +94,7 @@ class ChangeMetric(MaskMetric):
         return super().count(predicted, truth) | dict(objects=objects)
 
     def summarize(self, records: list[Record]) -> dict[str, float]:
-        objects, found, false_blobs = np.sum([r["objects"] for r in records], axis=0).tolist()
+        objects, found, false_blobs = _total(records, "objects").tolist()
         return super().summarize(records) | dict(
             objects=objects, objects_found=found, false_blobs=false_blobs
         )

@@ -61,7 +61,7 @@ class Monitor:
     once it has lain still for `hold` seconds, and cleared once the road shows again.
 
     Args:
-        region: A polygon of (x, y) points in the frame, or a mask. An object's centre must be in it.
+        region: A polygon of (x, y) points in the frame, or a mask. Objects outside it are ignored.
         min_size: The least longer side of an object, in the frame's pixels.
         rate: Frames a second, for frames that are fed without a time.
     """
@@ -82,7 +82,7 @@ class Monitor:
         self.engine = predictor.engine
         self.processing: Any = predictor.processing.changed(appeared_only=True)
         self.hold, self.region, self.min_size, self.rate = hold, region, min_size, rate
-        self._size: Size = self.processing.size
+        self._size: Size = (self.processing.size[0], self.processing.size[1])
         self._background = Background()
         self._candidates: list[Track] = []
         self._alarms: dict[Track, Event] = {}
@@ -161,7 +161,7 @@ class Monitor:
                 del self._alarms[track]
                 track.last_seen = self._time
                 self._retired.append(track)
-                when = dict(frame=self._number, time=round(self._time, 3))
+                when: dict[str, Any] = dict(frame=self._number, time=round(self._time, 3))
                 events.append(
                     replace(
                         dropped, event="cleared", **when, before=dropped.after, after=image.copy()

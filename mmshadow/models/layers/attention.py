@@ -1,5 +1,7 @@
 """Attention between all positions of a map, without the full affinity matrix."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -7,6 +9,8 @@ from torch.nn import functional as F
 from mmshadow.models.layers.basic import conv_block
 
 QUERY_CHUNK = 512
+# An exported graph has a fixed number of nodes, whatever the input's size.
+EXPORTED_CHUNKS = 12
 
 
 class Attend(nn.Module):
@@ -15,22 +19,27 @@ class Attend(nn.Module):
     def __init__(self, scale: float = 1.0) -> None:
         super().__init__()
         self.scale = scale
-        # The plain path and the exporter set this: they want the textbook form.
+        # The benchmark's plain path sets this, to time the textbook form.
         self.explicit = False
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         q, k, v = (x.flatten(2).transpose(1, 2).contiguous() for x in (query, key, value))
         if self.explicit:
             attended = self._product(q, k, v)
+        elif torch.jit.is_tracing():
+            attended = self._chunked(q, k, v, EXPORTED_CHUNKS)
         elif q.shape[2] == v.shape[2] or q.is_cuda:
             heads = (x[:, None] for x in (q, k, v))
             attended = F.scaled_dot_product_attention(*heads, scale=self.scale)[:, 0]
         else:
             # The fused CPU kernel needs equal widths. Chunks keep the matrix in cache instead.
-            chunks = q.split(QUERY_CHUNK, dim=1)
-            attended = torch.cat([self._product(chunk, k, v) for chunk in chunks], dim=1)
+            attended = self._chunked(q, k, v, 1 + q.shape[1] // QUERY_CHUNK)
         batch, _, height, width = query.shape
         return attended.reshape(batch, height, width, value.shape[1]).permute(0, 3, 1, 2)
+
+    def _chunked(self, q: Tensor, k: Tensor, v: Tensor, count: int) -> Tensor:
+        edges = pairwise(index * q.shape[1] // count for index in range(count + 1))
+        return torch.cat([self._product(q[:, start:end], k, v) for start, end in edges], dim=1)
 
     def _product(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         return ((q * self.scale) @ k.transpose(1, 2)).softmax(dim=2) @ v
