@@ -8,7 +8,7 @@ load_from = "work_dirs/apr-resnet_sample/best.pth"
 model = dict(backbone=dict(parallel=True, attention="conv-cbam", dense=True))
 # Adam moves every weight alike, so layers with a very wide input need a lower rate.
 optim_wrapper = dict(
-    optimizer=dict(lr=2e-4),
+    optimizer=dict(lr=3e-5),
     paramwise_cfg=dict(
         custom_keys={
             "backbone.reductions": dict(lr_mult=0.005),
@@ -17,4 +17,4 @@ optim_wrapper = dict(
         }
     ),
 )
-train_cfg = dict(max_iters=50)
+train_cfg = dict(max_iters=30)

@@ -1,14 +1,11 @@
-"""The ResNet-50 variant, with a recipe for a few dozen photos and a few minutes of CPU."""
+"""The ResNet-50 variant, for a few dozen photos and minutes of CPU.
 
-_base_ = [
-    "../_base_/models/attention_resunet.py",
-    "../_base_/datasets/shadow_sample.py",
-    "../_base_/schedules/adamw.py",
-    "../_base_/default_runtime.py",
-]
-model = dict(backbone=dict(model_name="resnet50.tv_in1k"))
-optim_wrapper = dict(
-    optimizer=dict(lr=5e-4), paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.3)))
-)
-train_cfg = dict(max_iters=260)
-default_hooks = dict(checkpoint=dict(save_best="BER", rule="less"))
+Its attention starts as the identity, so it goes on from where resunet-r50_sample.py ends.
+"""
+
+_base_ = "resunet-r50_sample.py"
+load_from = "work_dirs/resunet-r50_sample/best.pth"
+model = dict(decode_head=dict(non_local=True, attention=True))
+new_layers = dict(generators=dict(lr_mult=20), non_local=dict(lr_mult=20))
+optim_wrapper = dict(optimizer=dict(lr=5e-5), paramwise_cfg=dict(custom_keys=new_layers))
+train_cfg = dict(max_iters=40)

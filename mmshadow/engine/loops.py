@@ -47,16 +47,23 @@ class SeededTrainLoop(IterBasedTrainLoop):
             torch.manual_seed(derive_seed(runner.seed, get_rank(), self._iter))
             self.run_iter(batch)
             due = self._iter >= self.val_begin and self._iter % self.val_interval == 0
-            if runner.val_loop is not None and (due or self._iter == self._max_iters):
-                try:
-                    runner.val_loop.run()
-                except (Exception, KeyboardInterrupt):
-                    runner.call_hook("after_broken_val")
-                    raise
-                runner.model.train()
+            if due and self._iter < self._max_iters:
+                self._validate()
+        # Outside the loop, so that a run that broke in its last validation resumes with it.
+        self._validate()
         runner.call_hook("after_train_epoch")
         runner.call_hook("after_train")
         return runner.model
+
+    def _validate(self) -> None:
+        if self.runner.val_loop is None:
+            return
+        try:
+            self.runner.val_loop.run()
+        except (Exception, KeyboardInterrupt):
+            self.runner.call_hook("after_broken_val")
+            raise
+        self.runner.model.train()
 
 
 @LOOPS.register_module()

@@ -1,6 +1,7 @@
 """Finding and loading configs."""
 
 import difflib
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,8 @@ def load_config(
 ) -> Config:
     """`data_root` replaces the root of every data set. `options` are dotted overrides."""
     path, options = find_config(config), dict(options or {})
+    if str(path.absolute().parent) not in sys.path and not path.resolve().is_relative_to(CONFIGS):
+        sys.path.append(str(path.absolute().parent))  # For the config's own custom_imports.
     try:
         cfg = Config.fromfile(path)
         cfg.merge_from_dict(options)
