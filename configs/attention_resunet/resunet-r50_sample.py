@@ -9,7 +9,12 @@ _base_ = [
 model = dict(
     backbone=dict(model_name="resnet50.tv_in1k"),
     # 0.85 suits SBU's share of shadow. With rendered shadows there is twice as much.
-    decode_head=dict(widths=(256, 128, 64, 64), non_local=False, attention=False, loss_decode=dict(positive_weight=0.7)),
+    decode_head=dict(
+        widths=(256, 128, 64, 64),
+        non_local=False,
+        attention=False,
+        loss_decode=dict(positive_weight=0.7),
+    ),
     test_cfg=dict(threshold=None),
 )
 optim_wrapper = dict(paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.2))))
