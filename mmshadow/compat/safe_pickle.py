@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine.logging import HistoryBuffer
-from mmengine.runner import CheckpointLoader
+from mmengine.runner import CheckpointLoader, checkpoint
 
 
 def _history_statistic(owner: object, name: str) -> Any:
@@ -52,3 +52,5 @@ def load_url(
 def apply() -> None:
     CheckpointLoader.register_scheme("", load_file, force=True)
     CheckpointLoader.register_scheme(("http://", "https://"), load_url, force=True)
+    # open-mmlab://, torchvision:// and mmcls:// call this directly.
+    checkpoint.load_from_http = load_url

@@ -47,6 +47,8 @@ class FileDataset(BaseDataset):
         self.root = Path(data_root).expanduser()
         self.split, self.val_fraction, self.split_seed = split, val_fraction, split_seed
         self.problems: list[str] = []
+        # What the split was cut from, and how. Both sides of a split must agree on it.
+        self.cut: tuple[Any, ...] = ()
         super().__init__(
             metainfo=metainfo, pipeline=list(pipeline), test_mode=test_mode, serialize_data=False
         )
@@ -64,6 +66,7 @@ class FileDataset(BaseDataset):
     def _cut(self, samples: list[Sample]) -> list[Sample]:
         if self.split is None:
             return samples
+        self.cut = (frozenset(s["img_path"] for s in samples), self.val_fraction, self.split_seed)
         # Ranked by a hash of the name, so adding files moves few others between the splits.
         ranked = sorted(
             range(len(samples)),

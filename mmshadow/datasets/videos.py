@@ -64,6 +64,7 @@ class VideoPairDataset(FileDataset):
         paths = list_files(folder, VIDEO_SUFFIXES) if folder.is_dir() else []
         if not paths:
             raise missing_data(self.root, [f"{self.videos}/*.mp4 (your own road video)"], None)
+        self.cut = (frozenset(paths), self.val_fraction)
         cutouts = list_files(self.root / self.objects) if self.objects else []
         self.cutouts, self.problems = try_each(_checked_cutout, cutouts)
         pairs, problems = try_each(lambda path: self._pairs(path, len(paths)), paths)

@@ -96,6 +96,16 @@ def load_exactly(model: nn.Module, checkpoint: Mapping[str, Any], path: str | Pa
     model.load_state_dict(weights)
 
 
+def conflicts(saved: Any, wanted: Any, key: str = "model") -> list[str]:
+    """The keys that two model configs both set, and differently. `test_cfg` is free to change."""
+    if not (isinstance(saved, dict) and isinstance(wanted, dict)):
+        return [] if saved == wanted else [f"{key}={saved!r}"]
+    shared = sorted(saved.keys() & wanted.keys() - {"test_cfg"})
+    return [
+        found for name in shared for found in conflicts(saved[name], wanted[name], f"{key}.{name}")
+    ]
+
+
 def load_for_fine_tuning(model: Any, checkpoint: Mapping[str, Any], path: str | Path) -> None:
     """Load what fits and list what does not. A quarter of the backbone must load."""
     offered = getattr(model, "adapt_weights", dict)(checkpoint["state_dict"])

@@ -32,6 +32,17 @@ def fast_autocast(device: torch.device, enabled: bool = True) -> AbstractContext
     return nullcontext()
 
 
+@contextmanager
+def exact_fp32(enabled: bool = True) -> Iterator[None]:
+    """Recent GPUs round fp32 convolutions to TF32 unless they are told not to."""
+    allowed = torch.backends.cudnn.allow_tf32
+    torch.backends.cudnn.allow_tf32 = allowed and not enabled
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.allow_tf32 = allowed
+
+
 def lay_out_for_training(model: Any, *, fast: bool) -> None:
     """Call it once the model is on its device."""
     model.data_preprocessor.channels_last = fast

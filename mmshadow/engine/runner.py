@@ -109,16 +109,18 @@ class Runner(mmengine.runner.Runner):
             self.load_checkpoint(self._load_from)
 
     def _resume_newest(self) -> bool:
+        candidates = checkpoints.step_checkpoints(Path(self.work_dir).resolve())
         if isinstance(self._resume, str):
+            self.resumed_in_place = [Path(self._resume).resolve()] == candidates[-1:]
             self.resume(self._resume)
             return True
-        candidates = checkpoints.step_checkpoints(Path(self.work_dir))
         for path in reversed(candidates):
             try:
                 checkpoints.read_checkpoint(path)
             except InputError as error:
                 self.logger.warning(f"Passing over {error}")
             else:
+                self.resumed_in_place = True
                 self.resume(str(path))
                 return True
         if candidates:
@@ -135,9 +137,15 @@ class Runner(mmengine.runner.Runner):
             checkpoints.load_for_fine_tuning(model, checkpoint, filename)
             return checkpoint
         checkpoints.load_exactly(model, checkpoint, filename)
-        if getattr(model, "tunes_threshold", False) and KEY in checkpoint["meta"]:
+        if KEY in checkpoint["meta"]:
             saved = Description.from_metadata(checkpoint["meta"], Path(filename))
-            model.processing.threshold = saved.processing["threshold"]
+            wanted = checkpoints.self_contained(self.cfg.model)
+            if differing := checkpoints.conflicts(saved.model, wanted):
+                raise InputError(
+                    f"{filename}: is {saved.name}, with {differing[0]}; use its config"
+                )
+            if getattr(model, "tunes_threshold", False):
+                model.processing.threshold = saved.processing["threshold"]
         return checkpoint
 
     def resume(self, filename: str) -> None:
@@ -149,21 +157,29 @@ class Runner(mmengine.runner.Runner):
         self.set_randomness(**{**self._randomness_cfg, "seed": meta["seed"]})
         self.message_hub.load_state_dict(checkpoint["message_hub"])
         self._resume_optimizer(checkpoint)
-        self.resumed_in_place = Path(filename).resolve().parent == Path(self.work_dir).resolve()
+        if not self.resumed_in_place:
+            self.message_hub.pop_info("best_signed_score")  # That best.pth is another run's.
         self.logger.info(f"Resumed from {filename} at step {self.iter}")
 
     def _resume_optimizer(self, checkpoint: dict[str, Any]) -> None:
         schedulers, saved = self.param_schedulers or [], checkpoint["optimizer"]
-        if checkpoint["meta"].get("max_iters", self.max_iters) == self.max_iters:
+        current = self.optim_wrapper.state_dict()
+        rates = [
+            [group.get("initial_lr", group["lr"]) for group in x["param_groups"]]
+            for x in (saved, current)
+        ]
+        if (
+            checkpoint["meta"].get("max_iters", self.max_iters) == self.max_iters
+            and rates[0] == rates[1]
+        ):
             for index, scheduler in enumerate(schedulers):
                 scheduler.load_state_dict(checkpoint["param_schedulers"][index])
         else:
-            # The saved schedule ends elsewhere, so walk the new one to this step.
+            # The rate or the length has changed, so walk the new schedule to this step.
             for _ in range(self.iter):
                 for scheduler in schedulers:
                     scheduler.step()
-            current = self.optim_wrapper.state_dict()
-            saved = current | dict(state=saved["state"])
+            saved = self.optim_wrapper.state_dict() | dict(state=saved["state"])
         optimizer = self.optim_wrapper.optimizer
         for group, now in zip(saved["param_groups"], optimizer.param_groups, strict=False):
             group["fused"] = now.get("fused")

@@ -44,7 +44,7 @@ def to_onnx(model: Any, description: Description, *, fold: bool = True) -> onnx.
     axes = {name: {0: f"{name}_count", 1: f"{name}_rows", 2: f"{name}_columns"} for name in inputs}
     for name in outputs:
         free = ("anchors",) if name in ("boxes", "scores") else (f"{name}_rows", f"{name}_columns")
-        axes[name] = dict(enumerate(("batch", *free)))
+        axes[name] = {0: f"{name}_count"} | dict(enumerate(free, 2 if name in CODES else 1))
     example = tuple(torch.zeros(1, 96, 128, 3, dtype=torch.uint8) for _ in inputs)
     stream = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():

@@ -93,7 +93,7 @@ def fuse(model: nn.Module, run: Callable[[], Sequence[Tensor]], dtype: torch.dty
     for parent in list(model.modules()):
         for name, child in list(parent._modules.items()):
             while child in replacements:
-                child = parent._modules[name] = replacements[child]
+                child = parent._modules[name] = replacements[child].eval()
 
 
 def _fold(conv: Any, norm: nn.BatchNorm2d) -> bool:

@@ -19,7 +19,7 @@ class Engine(Protocol):
     def run(self, *batches: np.ndarray) -> Sequence[np.ndarray]: ...
 
     def encode(self, batch: np.ndarray) -> np.ndarray:
-        """For a siamese model: a frame's NxHxWxC code."""
+        """For a siamese model: a frame's NxCxHxW code."""
 
     def compare(self, earlier: np.ndarray, later: np.ndarray) -> Sequence[np.ndarray]:
         """For a siamese model: `run`, from two codes."""

@@ -8,7 +8,7 @@ import torch
 from mmengine.device import get_device
 from torch import Tensor
 
-from mmshadow.engine.precision import fast_autocast, fast_dtype, keep_freed_memory
+from mmshadow.engine.precision import exact_fp32, fast_autocast, fast_dtype, keep_freed_memory
 from mmshadow.errors import InputError
 from mmshadow.inference.fusion import fuse
 
@@ -39,7 +39,11 @@ class TorchEngine:
     def _call(
         self, method: Callable[..., Sequence[Tensor]], *arrays: np.ndarray
     ) -> list[np.ndarray]:
-        with torch.inference_mode(), fast_autocast(self.device, not self.plain):
+        with (
+            torch.inference_mode(),
+            exact_fp32(self.plain),
+            fast_autocast(self.device, not self.plain),
+        ):
             return [output.cpu().numpy() for output in method(*self.model.to_tensors(*arrays))]
 
     def run(self, *batches: np.ndarray) -> list[np.ndarray]:

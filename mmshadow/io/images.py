@@ -1,5 +1,6 @@
 """Images as upright 8-bit BGR arrays, however they were saved."""
 
+import os
 from pathlib import Path
 
 import cv2
@@ -19,6 +20,10 @@ def read_pixels(source: ImageSource) -> np.ndarray:
         return _checked(source)
     if isinstance(source, Image.Image):
         return _from_pillow(ImageOps.exif_transpose(source))
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"an image is a path, an array or a PIL image, not {type(source).__name__}"
+        )
     try:
         with Image.open(source) as image:
             if image.width * image.height > MAX_PIXELS:

@@ -27,23 +27,42 @@ def read_levels(path: Path) -> np.ndarray:
     return levels
 
 
-def read_soft_mask(path: Path) -> np.ndarray:
+def _scaled(levels: np.ndarray) -> np.ndarray:
     """Levels from 0 to 255. A mask of 0 and 1, or a deeper one, is scaled by its maximum."""
-    levels = read_levels(path)
     peak = float(levels.max())
     if 0 < peak <= 1 or peak > 255:
         levels = np.rint(levels * (255 / peak))
     return levels.astype(np.uint8, copy=False)
 
 
+def read_soft_mask(path: Path) -> np.ndarray:
+    """A predicted map from 0 to 255. Probabilities keep their scale, however low they are."""
+    levels = read_levels(path)
+    peak = float(levels.max())
+    if levels.dtype.kind == "f" and peak <= 1:
+        return np.rint(255 * levels).astype(np.uint8)
+    if levels.dtype.kind != "f" and peak > 255 and not np.isin(levels, (0, peak)).all():
+        return np.rint(levels / 257).astype(np.uint8)
+    return _scaled(levels)
+
+
+def _looks_class_coded(levels: np.ndarray) -> bool:
+    counts = np.bincount(levels.ravel(), minlength=256)
+    values = np.flatnonzero(counts).tolist()
+    if values[-1] > POSITIVE_ABOVE:
+        return values in ([0, 1, IGNORE], [1, IGNORE])
+    # JPEG noise on an empty mask is neither a few clean values nor this bright.
+    return values[-1] > 0 and (len(values) <= 4 or counts[32:].sum() > levels.size / 100)
+
+
 def read_mask(path: Path, value_map: ValueMap | None = None) -> np.ndarray:
     """A true mask. `value_map` lists (stored value, 0 or 1 or IGNORE) for class-coded masks."""
     if value_map is not None:
         return _decode_classes(path, value_map)
-    levels = read_soft_mask(path)
-    if 0 < levels.max() <= POSITIVE_ABOVE and len(values := np.unique(levels)) <= 4:
+    levels = _scaled(read_levels(path))
+    if _looks_class_coded(levels):
         raise InputError(
-            f"{path}: holds only the values {values.tolist()}, none above {POSITIVE_ABOVE}; "
+            f"{path}: its values {np.unique(levels)[-4:].tolist()} look like class codes; "
             "save it as 0/255 or give the data set a value_map"
         )
     return (levels > POSITIVE_ABOVE).view(np.uint8)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from mmshadow.errors import InputError
 from mmshadow.processing.base import Network, Processing, mirror
 from mmshadow.processing.geometry import fit_inside, size_of, to_network
 from mmshadow.processing.results import BoxResult
@@ -26,6 +27,11 @@ class DetectionProcessing(Processing):
     classes: Sequence[str] = ("person",)
     nms_iou: float = 0.5
     max_boxes: int = 300
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.classes, str):
+            raise InputError(f"classes must be a list, such as [{self.classes!r}]")
 
     def prepare(self, image: np.ndarray) -> np.ndarray:
         return to_network(image, fit_inside(size_of(image), self.size))[None]

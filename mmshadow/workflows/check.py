@@ -19,7 +19,7 @@ from mmshadow.io.labels import CHANGED
 from mmshadow.io.masks import IGNORE
 from mmshadow.processing.geometry import resize, resize_labels
 from mmshadow.visualization.overlays import contact_sheet, draw_truth
-from mmshadow.workflows.running import build_dataset, own_datasets
+from mmshadow.workflows.running import build_dataset, own_datasets, refuse_mismatches
 
 SHEET_SAMPLES = 16
 THUMBNAIL = (32, 32)
@@ -92,6 +92,7 @@ def check(cfg: Config, out: Path) -> Findings:
     """Read every file of every phase, and draw augmented training samples into `out`."""
     findings = Findings()
     facts: dict[str, list[Facts]] = {}
+    datasets: list[FileDataset] = []
     for phase in ("train", "val", "test"):
         if not cfg.get(f"{phase}_dataloader"):
             continue
@@ -101,6 +102,8 @@ def check(cfg: Config, out: Path) -> Findings:
             findings.problems.append(str(error))
             continue
         facts[phase], problems = [], []
+        datasets += own_datasets(whole)
+        refuse_mismatches(cfg, datasets)
         for dataset in own_datasets(whole):
             good, bad = try_each(partial(_inspect, dataset), range(len(dataset)))
             facts[phase] += good

@@ -1,6 +1,7 @@
 """Finding and loading configs."""
 
 import difflib
+import inspect
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,12 +10,19 @@ from typing import Any
 from mmengine.config import Config, DictAction
 
 import mmshadow.register  # noqa: F401
+from mmshadow.engine import Runner
 from mmshadow.errors import InputError
 from mmshadow.nested import nested_dicts
 from mmshadow.paths import CONFIGS
 from mmshadow.workflows.catalog import shipped_configs
 
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+# Top-level keys that mean something although a config may leave them out.
+OPTIONAL_KEYS = {
+    *inspect.signature(Runner).parameters,
+    *("plain", "data_root", "sync_bn", "limit_cpu_workers", "find_unused_parameters", "compile"),
+    *("custom_imports", "model_wrapper_cfg", "activation_checkpointing", "efficient_conv_bn_eval"),
+}
 
 
 def find_config(config: str | Path) -> Path:
@@ -49,6 +57,10 @@ def load_config(
         sys.path.append(str(path.absolute().parent))  # For the config's own custom_imports.
     try:
         cfg = Config.fromfile(path)
+        if unknown := {key.split(".")[0] for key in options} - {*cfg, *OPTIONAL_KEYS}:
+            raise InputError(
+                f"{path}: has no {min(unknown)}; give a full key such as train_cfg.max_iters"
+            )
         cfg.merge_from_dict(options)
     except (SyntaxError, NameError, OSError, TypeError, KeyError, ImportError) as error:
         raise InputError(f"{path}: {error}") from error

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmshadow.errors import InputError, refuse_if_any
 from mmshadow.inference.predictor import Predictor
-from mmshadow.io.files import VIDEO_SUFFIXES, match_files, whole_file
+from mmshadow.io.files import VIDEO_SUFFIXES, match_files, read_text, whole_file
 from mmshadow.io.images import describe_size, write_image
 from mmshadow.io.video import Video, VideoWriter
 from mmshadow.processing import BoxResult
@@ -38,6 +38,7 @@ class Run:
         self.problems: list[str] = []
         self.detections: list[dict[str, Any]] = []
         self.video: VideoWriter | None = None
+        self.file_names: set[str] = set()
         self.count = 0
 
     def images(self, inputs: Sequence[Path]) -> None:
@@ -101,8 +102,14 @@ class Run:
                 self.count += 1
         finally:
             if self.gives_boxes and self.count:
-                with whole_file(self.out / "detections.json") as partial, partial.open("w") as file:
-                    json.dump(self.detections, file)
+                self._write_detections(self.out / "detections.json")
+
+    def _write_detections(self, path: Path) -> None:
+        """Earlier runs' files keep their boxes, as they keep their overlays."""
+        earlier = json.loads(read_text(path)) if path.exists() else []
+        kept = [record for record in earlier if record["file_name"] not in self.file_names]
+        with whole_file(path) as partial, partial.open("w") as file:
+            json.dump(kept + self.detections, file)
 
     def _write(self, item: Item, result: Any, maps: dict[str, np.ndarray]) -> list[dict[str, Any]]:
         picture = result.draw()
@@ -115,6 +122,7 @@ class Run:
                 self.out / "maps" / f"{item.stem}.jpg", contact_sheet({"result": picture} | maps)
             )
         if isinstance(result, BoxResult):
+            self.file_names.add(item.identity["file_name"])
             return [item.identity | record for record in result.records()]
         write_image(self.out / "masks" / f"{item.stem}.png", result.mask.view(np.uint8) * 255)
         return []

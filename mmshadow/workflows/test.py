@@ -11,6 +11,7 @@ from mmshadow import zoo
 from mmshadow.engine.checkpoints import OUTSIDE_KEYS
 from mmshadow.engine.hooks import PictureHook
 from mmshadow.engine.loops import unwrap
+from mmshadow.engine.precision import exact_fp32
 from mmshadow.errors import InputError
 from mmshadow.nested import nested_dicts
 from mmshadow.workflows.report import write_outputs
@@ -34,6 +35,8 @@ def test(
     drop_phases(cfg, "train", "val")
     refuse_bad_data(cfg, "test_dataloader")
     cfg.load_from, cfg.resume = None, False
+    # A checkpoint's weights are the averaged ones already.
+    cfg.custom_hooks = [hook for hook in cfg.get("custom_hooks") or () if hook["type"] != "EMAHook"]
     for part in nested_dicts(cfg.model):
         for key in OUTSIDE_KEYS & part.keys():
             del part[key]  # The checkpoint has every weight, so nothing needs a download.
@@ -51,7 +54,8 @@ def test(
         raise InputError("Pictures, --tta, --size and --tile need model.type='ShadowSegmentor'")
     if show_dir is not None:
         runner.register_hook(PictureHook(folder=str(show_dir), maps=show_maps))
-    metrics = runner.test()
+    with exact_fp32():
+        metrics = runner.test()
     if out is not None and is_main_process():
         write_outputs(runner, metrics, out)
     return metrics

@@ -134,3 +134,38 @@ def test_the_faster_depthwise_backward_is_the_same(kernel, stride, side):
     assert isinstance(conv, DepthwiseConv)
     found = torch.autograd.grad(conv(x).float().square().sum(), [x, conv.weight])
     torch.testing.assert_close(found, expected, rtol=0.03, atol=0.3)
+
+
+def test_a_lowered_rate_holds_on_resuming(rendered):
+    train(small_config("shadow", rendered, **EVERY_TWO), work_dir="work")
+    slower = small_config("shadow", rendered, **{"optim_wrapper.optimizer.lr": 1e-9})
+    train(slower, work_dir="other", resume="work/iter_2.pth")
+    key = "decode_head.conv_seg.weight"
+    torch.testing.assert_close(_weights("other/best.pth")[key], _weights("work/iter_2.pth")[key])
+
+
+def test_averaged_weights_train_and_test(rendered):
+    options = dict(custom_hooks=[dict(type="EMAHook", momentum=0.5)])
+    train(small_config("shadow", rendered, **options), work_dir="work")
+    assert score(small_config("shadow", rendered, **options), "work/best.pth")["images"] == 5
+
+
+def test_the_same_tensors_in_another_model_are_refused(rendered, checkpoints):
+    cfg = small_config("shadow", rendered, **{"model.decode_head.loss_decode.alpha": 0.9})
+    with pytest.raises(InputError, match=r"alpha=0\.25"):
+        score(cfg, checkpoints["shadow"])
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "message"),
+    [
+        ("shadow", {"val_dataloader.dataset.val_fraction": 0.5}, "split=None"),
+        ("rgbt", {"model.test_cfg.classes": ["car"]}, "same order"),
+        ("shadow", {"train_cfg.max_iter": 4}, "max_iter"),
+        ("shadow", {"max_iters": 4}, "full key"),
+        ("shadow", {"model.backbone.type": "ARP"}, "ARP"),
+    ],
+)
+def test_config_mistakes_are_refused(rendered, task, options, message):
+    with pytest.raises(InputError, match=message):
+        train(small_config(task, rendered, **options))

@@ -9,7 +9,7 @@ from PIL import Image
 from mmshadow.errors import InputError
 from mmshadow.io.files import list_files, match_files, whole_file
 from mmshadow.io.images import read_image, read_images, write_image
-from mmshadow.io.masks import IGNORE, check_same_view, read_mask
+from mmshadow.io.masks import IGNORE, check_same_view, read_mask, read_soft_mask
 
 BGR = photo()
 RGB = Image.fromarray(BGR[..., ::-1])
@@ -144,3 +144,15 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         partial.write_text("half")
         raise OSError
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_mmsegs_ignore_convention_is_not_guessed():
+    write_image(Path("m.png"), np.array([[0, 1, 255]], np.uint8))
+    with pytest.raises(InputError, match="value_map"):
+        read_mask(Path("m.png"))
+
+
+@pytest.mark.parametrize("levels", [np.float32([[0.01, 0.02]]), np.uint16([[700, 1300]])])
+def test_low_predicted_probabilities_stay_low(levels):
+    cv2.imwrite("p.tif", levels)
+    assert read_soft_mask(Path("p.tif")).tolist() == [[3, 5]]

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-
 from helpers import ROOT, SHORT, run_cli, small_config
+
 from mmshadow.engine.checkpoints import self_contained
 from mmshadow.workflows.configs import load_config
 from mmshadow.workflows.test import test as score

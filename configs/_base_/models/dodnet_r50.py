@@ -10,7 +10,9 @@ model = dict(
     ),
     neck=dict(type="AttentionMaskNeck", in_channels=2048),
     decode_head=dict(
-        type="DistanceHead", loss_decode=dict(type="PixelContrastiveLoss", margins=(0.0, 2.0))
+        type="DistanceHead",
+        mask_weight=1.0,
+        loss_decode=dict(type="PixelContrastiveLoss", margins=(0.0, 2.0)),
     ),
     # A distance of 1, midway between the margins. None would let validation choose.
     test_cfg=dict(size=(480, 320), threshold=0.5),

@@ -76,12 +76,12 @@ class SiameseSegmentor(PixelModel, BaseModel):
         return self.decode_head(*self.decode_head.code(features, masks).chunk(2))
 
     def encode(self, pixels: Tensor) -> tuple[Tensor]:
-        """A frame's NxHxWxC code. It does not depend on the other frame, so it can be kept."""
+        """A frame's NxCxHxW code. It does not depend on the other frame, so it can be kept."""
         outputs = self.features_and_masks(self.data_preprocessor.normalize(pixels))
-        return (self.decode_head.code(*outputs).permute(0, 2, 3, 1),)
+        return (self.decode_head.code(*outputs),)
 
     def compare(self, earlier: Tensor, later: Tensor) -> tuple[Tensor, Tensor]:
-        return self.decode_head(earlier.permute(0, 3, 1, 2), later.permute(0, 3, 1, 2))
+        return self.decode_head(earlier, later)
 
     def infer(self, *pixels: Tensor) -> tuple[Tensor, Tensor]:
         return self.compare(*(self.encode(frame)[0] for frame in pixels))

@@ -1,0 +1,26 @@
+import json
+
+import pytest
+import torch
+from helpers import TASKS, run_cli
+
+from mmshadow.workflows.measuring import peak_megabytes
+
+
+def test_peak_memory_counts_what_is_alive_together():
+    def work():
+        for _ in range(3):
+            (torch.zeros(250_000) + 1).view(-1).relu_()
+
+    assert peak_megabytes(work) == 2.0
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_json_is_one_object_whose_ratios_follow_from_its_times(task, capsys):
+    assert run_cli("benchmark", f"demo-{task}", "--repeats", 1, "--json") == 0
+    figures = json.loads(capsys.readouterr().out)
+    assert figures["speedup"] == pytest.approx(figures["plain_ms"] / figures["fast_ms"], rel=0.05)
+    assert figures["yardsticks"] == pytest.approx(
+        figures["fast_ms"] / figures["yardstick_ms"], rel=0.05
+    )
+    assert min(figures["parameters"], figures["gflops"], figures["train_fast_peak_mb"]) > 0
