@@ -33,9 +33,7 @@ def score_kaist(results: Path, annotations: Path, *, plot: Path | None = None) -
     """The log-average miss rate of each KAIST subset that has a positive."""
     truth = kaist.read_annotations(annotations)
     if (first := min(truth, default="")) < "set06":
-        raise InputError(
-            f"{annotations}: holds {first or 'no frame'}; give the test frames alone, as ids count along them"
-        )
+        raise InputError(f"{annotations}: holds {first or 'no frame'}; give the test frames alone")
     detections = kaist.read_results(results, len(truth))
     images = [
         miss_rate.Scored(found, miss_rate.only_class(boxes), kaist.time_of_day(name))
