@@ -31,6 +31,9 @@ Models:
 - Name: yolov5s-visible_kaist
   In Collection: Dual-stream YOLOv5
   Config: configs/rgbt_yolov5/baselines/yolov5s-visible_kaist.py
+- Name: rgbt-r18-robust_msrs-short
+  In Collection: Dual-stream YOLOv5
+  Config: configs/rgbt_yolov5/rgbt-r18-robust_msrs-short.py
 - Name: rgbt-r18_msrs-short
   In Collection: Dual-stream YOLOv5
   Config: configs/rgbt_yolov5/rgbt-r18_msrs-short.py
