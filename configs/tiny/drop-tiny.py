@@ -1,3 +1,5 @@
+"""Half a MobileNetV3, and a learned comparison of the two frames. Not yet trained."""
+
 _base_ = "../_base_/schedules/drops_short.py"
 model = dict(
     type="SiameseSegmentor",

@@ -1,3 +1,5 @@
+"""Two half MobileNetV3 streams and a two-level head. Not yet trained."""
+
 _base_ = "../rgbt_yolov5/rgbt-yolov5s_msrs-short.py"
 mobilenet = dict(
     type="mmpretrain.TIMMBackbone",

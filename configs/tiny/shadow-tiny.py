@@ -1,3 +1,5 @@
+"""MobileNetV3 with a light top-down decoder. Not yet trained."""
+
 _base_ = [
     "../_base_/datasets/shadow_sample.py",
     "../_base_/schedules/adamw.py",

@@ -76,7 +76,7 @@ class Monitor:
         rate: float = 25.0,
     ) -> None:
         if predictor.processing.task != "drop":
-            raise InputError(f"{predictor.name} is not a siamese model; try drop-tiny")
+            raise InputError(f"{predictor.name} is not a siamese model; use a DODNet")
         if not (hold >= 0 and rate > 0):
             raise InputError("hold must be 0 or more, and the frame rate more than 0")
         self.engine = predictor.engine
