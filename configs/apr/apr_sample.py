@@ -6,9 +6,6 @@ Its new layers start as the identity, so it goes on from where apr-resnet_sample
 _base_ = "apr-resnet_sample.py"
 load_from = "work_dirs/apr-resnet_sample/best.pth"
 model = dict(backbone=dict(parallel=True, attention="conv-cbam", dense=True))
-# It ends nearer to real photos: wide views, and few decoys.
-_base_.train_dataloader.dataset.pipeline[1].update(zoom=(0.55, 0.9), rotate=5, vertical_flip=0)
-_base_.train_dataloader.dataset.pipeline[2].update(prob=0.4, decoy_prob=0.15)
 # Adam moves every weight alike, so layers with a very wide input need a lower rate.
 optim_wrapper = dict(
     optimizer=dict(lr=2e-4),

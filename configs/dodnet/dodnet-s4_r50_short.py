@@ -6,4 +6,4 @@ model = dict(
     decoder=dict(type="PyramidNeck", in_channels=[256, 512, 1024], widths=(128, 64)),
     neck=dict(in_channels=64, channels=128),
 )
-train_cfg = dict(max_iters=1300, val_interval=2000)
+train_cfg = dict(max_iters=1500, val_interval=2000)

@@ -89,12 +89,12 @@ def test_a_full_disk_loses_no_checkpoint(rendered, monkeypatch):
 @HOOKS.register_module()
 class Diverge(Hook):
     def before_train_iter(self, runner, batch_idx, data_batch=None):
-        if batch_idx == 2:
+        if batch_idx == 3:
             runner.model.decode_head.conv_seg.weight.data.fill_(float("nan"))
 
 
 @pytest.mark.parametrize(
-    ("patience", "message"), [(2, "loss is not finite"), (20, "weights are not finite")]
+    ("patience", "message"), [(1, "loss is not finite"), (20, "weights are not finite")]
 )
 def test_divergence_stops_the_run_and_keeps_the_good_checkpoint(rendered, patience, message):
     options = {

@@ -14,6 +14,6 @@ model = dict(
         mask_weight=1.0,
         loss_decode=dict(type="PixelContrastiveLoss", margins=(0.0, 2.0)),
     ),
-    # A distance of 1, midway between the margins. None would let validation choose.
-    test_cfg=dict(size=(480, 320), threshold=0.5),
+    # With no threshold here, validation chooses one and the checkpoint keeps it.
+    test_cfg=dict(size=(480, 320)),
 )

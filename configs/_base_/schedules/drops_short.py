@@ -3,7 +3,7 @@
 _base_ = ["../datasets/drops.py", "adamw.py", "../default_runtime.py"]
 
 _base_.train_dataloader.dataset.pipeline[1].update(size=(128, 128))
-_base_.train_dataloader.dataset.pipeline[2].update(count=(1, 5), side=(14, 56))
+_base_.train_dataloader.dataset.pipeline[2].update(count=(0, 4))
 train_dataloader = dict(batch_size=4)
 optim_wrapper = dict(
     paramwise_cfg=dict(custom_keys={"backbone": dict(lr_mult=0.1), "gate.mix.1": dict(lr_mult=10)}),

@@ -22,25 +22,19 @@ def _read_cutout(path: str) -> np.ndarray:
 
 
 def _random_colour(rng: np.random.Generator) -> np.ndarray:
-    """Mostly dull, as things on a road are."""
-    return (rng.uniform(4, 15.3) ** 2 * np.exp(rng.normal(0, rng.exponential(0.18), 3))).clip(
-        0, 250
-    )
+    return (rng.uniform(15, 235) * np.exp(rng.normal(0, rng.uniform(0, 0.5), 3))).clip(0, 250)
 
 
 def _generated(rng: np.random.Generator) -> np.ndarray:
     size, centre = (CANVAS, CANVAS), np.full(2, CANVAS / 2)
     alpha = outline(size, rng.uniform(14, 24), centre, rng)
-    for _ in range(rng.integers(4)):
+    for _ in range(rng.integers(3) * (rng.random() < 0.5)):
         alpha |= limbs(size, 22, centre + rng.uniform(-8, 8, 2), rng)
     colours = texture(size, _random_colour(rng), rng)
-    for _ in range(rng.integers(4)):
-        part = smooth_noise(size, rng.uniform(8, 32), rng) - rng.uniform(0, 1)
-        share = (part * rng.uniform(1, 6)).clip(0, 1)[..., None]
-        colours += share * (_random_colour(rng).astype(np.float32) - colours)
-    # Relief at several scales: real objects have highlights and shade of their own.
-    relief = sum(rng.uniform(0, 0.3) * smooth_noise(size, cell, rng) for cell in (4, 9, 22))
-    colours *= np.exp(relief)[..., None]
+    for _ in range(rng.integers(3)):
+        part = smooth_noise(size, rng.uniform(10, 40), rng) > rng.uniform(0, 1)
+        colours[part] = texture(size, _random_colour(rng), rng)[part]
+    colours *= 1 + rng.uniform(0, 0.3) * smooth_noise(size, rng.uniform(6, 30), rng)[..., None]
     return np.dstack([colours.clip(0, 255).astype(np.uint8), alpha])
 
 
@@ -48,7 +42,7 @@ def _recoloured(cutout: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     colours = cutout[..., rng.permutation(3)].astype(np.float32)
     mean = colours[cutout[..., 3] > 127].mean(axis=0)
     base = _random_colour(rng) if rng.random() < 0.7 else mean
-    colours = base + (colours - mean) * rng.uniform(0.8, 2.5)
+    colours = base + (colours - mean) * rng.uniform(0.7, 2)
     return np.dstack([colours.clip(0, 255).astype(np.uint8), cutout[..., 3]])
 
 
@@ -81,7 +75,7 @@ def random_sprite(side: float, cutouts: Sequence[str], rng: np.random.Generator)
 
     colours = cv2.copyMakeBorder(source[..., :3], *[MARGIN] * 4, cv2.BORDER_REPLICATE)
     alpha = np.pad(source[..., 3], MARGIN).astype(np.float32) / 255
-    blur = rng.uniform(0.4, 1.3)
+    blur = rng.uniform(0.3, 1.2)
     colours, alpha = (cv2.GaussianBlur(x, (0, 0), blur) for x in (colours, alpha))
     shade = np.roll(
         cv2.GaussianBlur(alpha, (0, 0), 1.2), (rng.integers(3), rng.integers(-2, 3)), (0, 1)
