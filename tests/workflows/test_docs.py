@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-
 from helpers import ROOT, photo
+
 from mmshadow.cli.main import build_parser
 from mmshadow.io.images import write_image
 from mmshadow.workflows.catalog import shipped_configs
