@@ -1,6 +1,8 @@
 """Frame pairs from unlabelled video."""
 
 import functools
+import itertools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +14,26 @@ from mmseg.registry import DATASETS
 
 from mmshadow.datasets.base import FileDataset, Sample, missing_data
 from mmshadow.datasets.masked import ChangeDataset
+from mmshadow.datasets.synthetic.traffic import Footage, cut_out_traffic
 from mmshadow.datasets.transforms.pixels import set_images
 from mmshadow.errors import InputError
 from mmshadow.io.files import VIDEO_SUFFIXES, list_files, try_each
-from mmshadow.io.images import read_pixels
+from mmshadow.io.images import read_image, read_pixels
 from mmshadow.io.video import Video
 from mmshadow.processing.geometry import fit_inside, resize, size_of
 
 KEPT_SIZE = (768, 576)
+TRAFFIC_FRAMES = 100
+MAX_TEXTURES, TEXTURE_SIZE = 500, (400, 300)
 
 
 def _compress(image: np.ndarray) -> bytes:
     size = min(size_of(image), fit_inside(size_of(image), KEPT_SIZE))
     return cv2.imencode(".jpg", resize(image, size), [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
+
+
+def _decode(frame: bytes) -> Any:
+    return cv2.imdecode(np.frombuffer(frame, np.uint8), cv2.IMREAD_COLOR)
 
 
 @functools.lru_cache(1024)
@@ -42,6 +51,7 @@ class VideoPairDataset(FileDataset):
     Args:
         videos: A folder under `data_root`.
         objects: A folder of RGBA cut-outs for `PasteObjects`, or None for generated shapes alone.
+        textures: Folders of photos of anything but traffic, which give generated shapes a surface.
     """
 
     METAINFO = ChangeDataset.METAINFO
@@ -51,12 +61,14 @@ class VideoPairDataset(FileDataset):
         *,
         videos: str,
         objects: str | None = None,
+        textures: Sequence[str] = (),
         gap: int = 16,
         max_pairs: int = 1500,
         val_fraction: float = 0.1,
         **options: Any,
     ) -> None:
         self.videos, self.objects, self.gap, self.max_pairs = videos, objects, gap, max_pairs
+        self.textures = textures
         super().__init__(val_fraction=val_fraction, **options)
 
     def load_data_list(self) -> list[Sample]:
@@ -67,6 +79,9 @@ class VideoPairDataset(FileDataset):
         self.cut = (frozenset(paths), self.val_fraction)
         cutouts = list_files(self.root / self.objects) if self.objects else []
         self.cutouts, self.problems = try_each(_checked_cutout, cutouts)
+        photos = [path for folder in self.textures for path in list_files(self.root / folder)]
+        self.photos, problems = try_each(_read_texture, photos[:: 1 + len(photos) // MAX_TEXTURES])
+        self.problems += problems
         pairs, problems = try_each(lambda path: self._pairs(path, len(paths)), paths)
         self.problems += problems
         samples = [sample for video in pairs for sample in video]
@@ -97,8 +112,28 @@ class VideoPairDataset(FileDataset):
     def get_data_info(self, idx: int) -> Sample:
         return super().get_data_info(idx) | dict(cutouts=self.cutouts)
 
+    @functools.cached_property
+    def footage(self) -> list[Footage]:
+        """The road and the vehicles of each video, from this split's frames alone."""
+        videos = []
+        for _, samples in itertools.groupby(self.data_list, lambda sample: sample["img_path"]):
+            frames = [sample["frames"][0] for sample in samples]
+            spread = frames[:: 1 + len(frames) // TRAFFIC_FRAMES]
+            videos.append(cut_out_traffic(list(map(_decode, spread))))
+        return videos
+
+    @property
+    def scenery(self) -> list[np.ndarray]:
+        """Pictures with no traffic in them."""
+        return [*self.photos, *(video.road for video in self.footage)]
+
     def find_problems(self) -> list[str]:
         return self.problems
+
+
+def _read_texture(path: Path) -> np.ndarray:
+    photo = read_image(path)
+    return resize(photo, fit_inside(size_of(photo), TEXTURE_SIZE))
 
 
 def _checked_cutout(path: Path) -> str:
@@ -113,8 +148,7 @@ class LoadVideoPair(BaseTransform):
     """Decodes a `VideoPairDataset` sample, labels it unchanged, and marks where traffic moved."""
 
     def transform(self, sample: Sample) -> Sample:
-        buffers = (np.frombuffer(frame, np.uint8) for frame in sample.pop("frames"))
-        earlier, later = (cv2.imdecode(buffer, cv2.IMREAD_COLOR) for buffer in buffers)
+        earlier, later = map(_decode, sample.pop("frames"))
         moved = (
             cv2.cvtColor(cv2.absdiff(earlier[::4, ::4], later[::4, ::4]), cv2.COLOR_BGR2GRAY) > 30
         )

@@ -1,3 +1,6 @@
+from types import SimpleNamespace
+
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -5,6 +8,7 @@ from helpers import photo
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mmshadow.datasets.synthetic.traffic import cut_out_traffic
 from mmshadow.datasets.transforms import pasting, photometric, weather
 from mmshadow.datasets.transforms.geometric import RandomWarp
 from mmshadow.datasets.transforms.shadows import CastShadows
@@ -117,6 +121,52 @@ def test_a_cast_shadow_is_darker_and_labelled(seed):
     sample = CastShadows(prob=1, decoy_prob=0)(sample)
     assert sample["img"].max() <= 200
     assert (sample["img"][sample["gt_seg_map"] == 1].mean(axis=1) < 190).all()
+
+
+def test_a_dark_object_is_not_shadow():
+    sample = dict(img=np.full((96, 96, 3), 255, np.uint8), gt_seg_map=np.ones((96, 96), np.uint8))
+    sample = CastShadows(prob=0, decoy_prob=0, object_prob=1)(sample)
+    darkened = sample["img"].mean(axis=2) < 128
+    assert darkened.any()
+    assert not sample["gt_seg_map"][darkened].any()
+
+
+def _footage():
+    """A car that drives through, on a camera that shakes."""
+    road = cv2.resize(photo(16, 12, seed=1), (160, 128)) // 2
+    road[:, ::24] = 255
+    frames = [np.roll(road, 3 * (number == 4), axis=1) for number in range(9)]
+    for number, frame in enumerate(frames):
+        frame[50:80, 4 + 15 * number :][:, :24] = (0, 240, 240)
+        frame[58:64, 10 + 15 * number :][:, :12] = 0
+    return cut_out_traffic(frames)
+
+
+def test_vehicles_are_cut_out_and_scenery_is_not():
+    footage = _footage()
+    assert footage.road[50:80, :, 1].mean() < 120
+    assert len(footage.vehicles) >= 7
+    for vehicle in footage.vehicles:
+        assert np.median(vehicle[vehicle[..., 3] > 127], axis=0).tolist() == [0, 240, 240, 255]
+
+
+@pytest.mark.parametrize("people", [0, 1])
+def test_pasted_traffic_is_no_change_and_hides_no_object(people):
+    sample = _pair() | dict(dataset=SimpleNamespace(footage=[_footage()], scenery=[photo()]))
+    sample = pasting.PasteObjects(count=(3, 3), chances=(0, 1, 0), scenery_prob=1)(sample)
+    before, labels = sample["img"].copy(), sample["gt_seg_map"].copy()
+    sample = pasting.PasteTraffic(count=(20, 20), side=(14, 30), people=people)(sample)
+    difference = np.abs(sample["img"].astype(int) - before).max(axis=2)
+    assert np.array_equal(sample["gt_seg_map"], labels)
+    assert (difference[labels > 0] > 40).mean() < 0.03 < (difference[labels == 0] > 40).mean()
+
+
+def test_objects_keep_off_moving_traffic():
+    sample = _pair()
+    sample["img"][:, :64, 3:] ^= 128
+    sample = pasting.PasteObjects(count=(20, 20), side=(12, 16), avoid_traffic=True)(sample)
+    assert sample["gt_seg_map"][:, 64:].any()
+    assert not sample["gt_seg_map"][:, :60].any()
 
 
 def test_both_images_of_a_pair_are_normalised_alike():

@@ -13,6 +13,7 @@ from mmshadow.processing.geometry import fit_inside, resize, size_of
 
 CANVAS = 64
 MARGIN = 4
+Window = tuple[slice, ...]
 
 
 @functools.lru_cache(1024)
@@ -21,19 +22,53 @@ def _read_cutout(path: str) -> np.ndarray:
     return resize(pixels, fit_inside(size_of(pixels), (CANVAS, CANVAS)))
 
 
-def _random_colour(rng: np.random.Generator) -> np.ndarray:
+def random_colour(rng: np.random.Generator) -> np.ndarray:
     return (rng.uniform(15, 235) * np.exp(rng.normal(0, rng.uniform(0, 0.5), 3))).clip(0, 250)
 
 
-def _generated(rng: np.random.Generator) -> np.ndarray:
+def _photo_texture(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The busiest of a few patches of a photo, as it is or around a new colour."""
+    side = int(min(rng.uniform(24, 2 * CANVAS), *photo.shape[:2]))
+    corners = rng.integers(np.subtract(photo.shape[:2], side) + 1, size=(5, 2))
+    patches = (photo[y : y + side, x : x + side] for y, x in corners)
+    busiest = max(patches, key=lambda patch: patch[::8, ::8, 1].std())
+    patch = resize(busiest, (CANVAS, CANVAS)).astype(np.float32)
+    if rng.random() < 0.5:
+        return patch * np.float32(rng.uniform(0.4, 1.3))
+    patch = (patch - patch.mean(axis=(0, 1)))[..., rng.permutation(3)]
+    patch *= rng.uniform(10, 60) / max(float(patch.std()), 10)
+    return np.ascontiguousarray(patch + random_colour(rng), np.float32)
+
+
+def _add_details(colours: np.ndarray, rng: np.random.Generator) -> None:
+    """Panels, stripes and spots in a few colours, as on crates, bags and cones."""
+    paints = [random_colour(rng).tolist() for _ in range(rng.integers(1, 4))]
+    for _ in range(rng.integers(2, 14)):
+        corner, paint = rng.integers(8, CANVAS - 8, 2), paints[rng.integers(len(paints))]
+        start, end = corner.tolist(), (corner + rng.integers(-18, 19, 2)).tolist()
+        kind = rng.integers(3)
+        if kind == 0:
+            cv2.rectangle(colours, start, end, paint, int(rng.choice([cv2.FILLED, 2])))
+        elif kind == 1:
+            cv2.line(colours, start, end, paint, int(rng.integers(1, 7)))
+        else:
+            cv2.circle(colours, start, int(rng.integers(2, 8)), paint, cv2.FILLED)
+
+
+def _generated(scenery: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
     size, centre = (CANVAS, CANVAS), np.full(2, CANVAS / 2)
     alpha = outline(size, rng.uniform(14, 24), centre, rng)
     for _ in range(rng.integers(3) * (rng.random() < 0.5)):
         alpha |= limbs(size, 22, centre + rng.uniform(-8, 8, 2), rng)
-    colours = texture(size, _random_colour(rng), rng)
-    for _ in range(rng.integers(3)):
-        part = smooth_noise(size, rng.uniform(10, 40), rng) > rng.uniform(0, 1)
-        colours[part] = texture(size, _random_colour(rng), rng)[part]
+    if scenery:
+        colours = _photo_texture(scenery[int(rng.integers(len(scenery)))], rng)
+        if rng.random() < 0.3:
+            _add_details(colours, rng)
+    else:
+        colours = texture(size, random_colour(rng), rng)
+        for _ in range(rng.integers(3)):
+            part = smooth_noise(size, rng.uniform(10, 40), rng) > rng.uniform(0, 1)
+            colours[part] = texture(size, random_colour(rng), rng)[part]
     colours *= 1 + rng.uniform(0, 0.3) * smooth_noise(size, rng.uniform(6, 30), rng)[..., None]
     return np.dstack([colours.clip(0, 255).astype(np.uint8), alpha])
 
@@ -41,7 +76,7 @@ def _generated(rng: np.random.Generator) -> np.ndarray:
 def _recoloured(cutout: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     colours = cutout[..., rng.permutation(3)].astype(np.float32)
     mean = colours[cutout[..., 3] > 127].mean(axis=0)
-    base = _random_colour(rng) if rng.random() < 0.7 else mean
+    base = random_colour(rng) if rng.random() < 0.7 else mean
     colours = base + (colours - mean) * rng.uniform(0.7, 2)
     return np.dstack([colours.clip(0, 255).astype(np.uint8), cutout[..., 3]])
 
@@ -58,14 +93,40 @@ class Sprite:
         shaded = (ground * (1 - self.shade[..., None])).astype(np.uint8)
         return blend(shaded, self.colours, self.alpha)
 
+    def random_window(self, shape: Sequence[int], rng: np.random.Generator) -> Window | None:
+        """Where it might lie in an image of this many rows and columns, if it fits."""
+        room = np.subtract(shape, self.alpha.shape)
+        if (room < 0).any():
+            return None
+        corner = rng.integers(room + 1)
+        return tuple(map(slice, corner, corner + self.alpha.shape))
 
-def random_sprite(side: float, cutouts: Sequence[str], rng: np.random.Generator) -> Sprite:
-    """A cut-out or a generated shape whose longer side is `side` pixels."""
+
+def random_sprite(
+    side: float,
+    cutouts: Sequence[str],
+    rng: np.random.Generator,
+    scenery: Sequence[np.ndarray] = (),
+) -> Sprite:
+    """A cut-out, or a shape with a made-up texture or one from `scenery`, `side` pixels long."""
     if cutouts and rng.random() < 0.4:
         source = _recoloured(_read_cutout(cutouts[int(rng.integers(len(cutouts)))]), rng)
     else:
-        source = _generated(rng)
-    turn = cv2.getRotationMatrix2D(np.divide(size_of(source), 2), rng.normal(0, 25), 1)
+        source = _generated(scenery, rng)
+    if scenery and rng.random() < 0.35:
+        # Otherwise all that is upright and symmetrical would be a vehicle.
+        half = source.shape[1] // 2
+        mirrored = np.hstack([source[:, :half], source[:, :half][:, ::-1]])
+        if (mirrored[..., 3] > 127).any():
+            return to_sprite(mirrored, side, rng, tilt=5)
+    return to_sprite(source, side, rng)
+
+
+def to_sprite(
+    source: np.ndarray, side: float, rng: np.random.Generator, tilt: float = 25
+) -> Sprite:
+    """A BGRA picture of at most `CANVAS` pixels a side, turned, scaled and blurred."""
+    turn = cv2.getRotationMatrix2D(np.divide(size_of(source), 2), rng.normal(0, tilt), 1)
     turn[:, 2] += CANVAS / 4
     source = cv2.warpAffine(source, turn, (CANVAS * 3 // 2,) * 2)[:, :: rng.choice([-1, 1])]
     x, y, width, height = cv2.boundingRect(np.ascontiguousarray(source[..., 3]))

@@ -53,8 +53,7 @@ def write_drops(root: Path, *, train: int, test: int, size: Size = (160, 128)) -
     for index in range(test):
         road, sprite = Road(size, rng), random_sprite(rng.uniform(14, 28), (), rng)
         earlier, later, label = road.frame(0), road.frame(16), np.zeros(size[::-1], np.uint8)
-        corner = rng.integers(np.subtract(label.shape, sprite.alpha.shape))
-        window = tuple(map(slice, corner, corner + sprite.alpha.shape))
+        window = sprite.random_window(label.shape, rng)
         later[window], label[window] = sprite.over(later[window]), 255 * (sprite.alpha > 0.5)
         for folder, image in (("A", earlier), ("B", later), ("label", label)):
             write_image(root / "pairs" / "test" / folder / f"{index}.png", image)

@@ -1,5 +1,7 @@
 """Shadows rendered with the papers' light model, I = (t cos(theta) Ld + Le) R."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,8 @@ from mmshadow.datasets.synthetic.shapes import blend, limbs, outline, smooth_noi
 from mmshadow.processing.geometry import Size, size_of
 
 GAMMA = 2.2
+# The range of an umbra's grey level, as a share of the lit surface's.
+BRIGHTNESS = (0.25, 0.72)
 
 
 def occlusion(size: Size, rng: np.random.Generator) -> np.ndarray:
@@ -21,12 +25,21 @@ def occlusion(size: Size, rng: np.random.Generator) -> np.ndarray:
         mask *= smooth_noise(size, rng.uniform(6, 24), rng) > rng.uniform(-1, 0)
     elif kind > 0.8:
         mask |= limbs(size, side * rng.uniform(0.3, 0.7), centre, rng)
-    return cv2.GaussianBlur(mask.astype(np.float32) / 255, (0, 0), 0.5 + rng.exponential(1.0))
+    return add_penumbra(mask, rng)
 
 
-def cast_shadow(image: np.ndarray, blocked: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def add_penumbra(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return cv2.GaussianBlur((mask > 0).astype(np.float32), (0, 0), 0.5 + rng.exponential(1.0))
+
+
+def cast_shadow(
+    image: np.ndarray,
+    blocked: np.ndarray,
+    rng: np.random.Generator,
+    brightness: Sequence[float] = BRIGHTNESS,
+) -> np.ndarray:
     """Take away the share `blocked` of the direct light, leaving ambient light, often bluish."""
-    ambient = rng.uniform(0.25, 0.72) ** GAMMA
+    ambient = rng.uniform(*brightness) ** GAMMA
     tint = np.exp(rng.normal(0.18, 0.18) * np.array([1, 0, -0.8]) + rng.normal(0, 0.03, 3))
     uneven = 1 + 0.1 * smooth_noise(size_of(image), 64, rng)
     left = (uneven[..., None] * (ambient * tint).astype(np.float32)).clip(0.01, 0.8)
@@ -63,6 +76,18 @@ def random_material(size: Size, rng: np.random.Generator) -> np.ndarray:
         shade[(within < rng.uniform(0.8, 2)).any(axis=2)] *= rng.uniform(0.45, 1.2)
         surface *= cv2.GaussianBlur(shade, (3, 3), 0.6)[..., None]
     return surface
+
+
+def dark_object(size: Size, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The surface and the alpha of something like a pole, a leg or a bag."""
+    side, centre = max(size), rng.uniform(0.05, 0.95, 2) * size
+    if rng.random() < 0.6:
+        mask = limbs(size, side * rng.uniform(0.15, 0.5), centre, rng)
+    else:
+        mask = outline(size, side * rng.uniform(0.05, 0.25), centre, rng)
+    shading = 1 + rng.uniform(0, 0.3) * smooth_noise(size, rng.uniform(10, 50), rng)
+    surface = random_material(size, rng) * (shading * rng.uniform(0.25, 0.9))[..., None]
+    return surface, cv2.GaussianBlur(mask.astype(np.float32) / 255, (0, 0), 0.5)
 
 
 def render_ground(size: Size, rng: np.random.Generator) -> np.ndarray:

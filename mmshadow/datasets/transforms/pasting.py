@@ -8,7 +8,8 @@ from mmcv.transforms import BaseTransform
 from mmengine.registry import TRANSFORMS
 
 from mmshadow.datasets.base import Sample
-from mmshadow.datasets.synthetic.objects import random_sprite
+from mmshadow.datasets.synthetic.objects import Sprite, Window, random_sprite
+from mmshadow.datasets.synthetic.traffic import person_sprite, vehicle_sprite
 from mmshadow.datasets.transforms.geometric import log_uniform, warp
 from mmshadow.datasets.transforms.pixels import get_images, random_generator, set_images
 from mmshadow.io.labels import CHANGED, IN_EARLIER, IN_LATER
@@ -17,6 +18,11 @@ from mmshadow.processing.geometry import size_of
 # An object that differs from the road by fewer grey levels is not there to be seen.
 MIN_CONTRAST = 14
 APPEARED, STAYED, LEFT = CHANGED | IN_LATER, IN_EARLIER | IN_LATER, CHANGED | IN_EARLIER
+PLACING_TRIES = 5
+
+
+def _contrast(one: np.ndarray, other: np.ndarray, where: np.ndarray) -> float:
+    return float(cv2.absdiff(one, other)[where].max(axis=1).mean())
 
 
 @TRANSFORMS.register_module()
@@ -29,6 +35,9 @@ class PasteObjects(BaseTransform):
         count: The least and the most objects in a pair.
         side: The range of an object's longer side, in pixels.
         chances: The chances of later only, both, and earlier only.
+        scenery_prob: The chance that a generated shape takes its texture from a
+            `VideoPairDataset`'s `scenery`. Without it, only traffic would show real detail.
+        avoid_traffic: Paste only where the two frames agree, so never on top of a vehicle.
     """
 
     def __init__(
@@ -37,19 +46,33 @@ class PasteObjects(BaseTransform):
         count: Sequence[int] = (0, 3),
         side: Sequence[float] = (12, 64),
         chances: Sequence[float] = (0.6, 0.25, 0.15),
+        scenery_prob: float = 0.0,
+        avoid_traffic: bool = False,
     ) -> None:
         self.count, self.side, self.chances = count, side, chances
+        self.scenery_prob, self.avoid_traffic = scenery_prob, avoid_traffic
+
+    def _find_place(
+        self, sprite: Sprite, images: Sequence[np.ndarray], rng: np.random.Generator
+    ) -> Window | None:
+        for _ in range(PLACING_TRIES):
+            window = sprite.random_window(images[0].shape[:2], rng)
+            if window is None or not self.avoid_traffic:
+                return window
+            if _contrast(images[0][window], images[1][window], sprite.alpha > 0) < MIN_CONTRAST:
+                return window
+        return None
 
     def transform(self, sample: Sample) -> Sample:
         rng = random_generator()
         images, labels = get_images(sample), sample["gt_seg_map"].copy()
         for _ in range(rng.integers(self.count[0], self.count[1] + 1)):
-            sprite = random_sprite(log_uniform(rng, *self.side), sample.get("cutouts", ()), rng)
-            room = np.subtract(labels.shape, sprite.alpha.shape)
-            if (room < 0).any():
+            textured = self.scenery_prob and rng.random() < self.scenery_prob
+            scenery = sample["dataset"].scenery if textured else []
+            side = log_uniform(rng, *self.side)
+            sprite = random_sprite(side, sample.get("cutouts", ()), rng, scenery)
+            if (window := self._find_place(sprite, images, rng)) is None:
                 continue
-            corner = rng.integers(room + 1)
-            window = tuple(map(slice, corner, corner + sprite.alpha.shape))
             kind = rng.choice([APPEARED, STAYED, LEFT], p=self.chances)
             targets = [
                 x for x, bit in zip(images, (IN_EARLIER, IN_LATER), strict=True) if kind & bit
@@ -57,12 +80,50 @@ class PasteObjects(BaseTransform):
             solid = sprite.alpha > 0.5
             if labels[window].any() or not solid.any():
                 continue
-            contrast = cv2.absdiff(sprite.colours, targets[-1][window])[solid].max(axis=1).mean()
-            if contrast >= MIN_CONTRAST:
+            if _contrast(sprite.colours, targets[-1][window], solid) >= MIN_CONTRAST:
                 for image in targets:
                     image[window] = sprite.over(image[window])
                 labels[window][solid] = kind
         sample["gt_seg_map"] = labels
+        return set_images(sample, images)
+
+
+@TRANSFORMS.register_module()
+class PasteTraffic(BaseTransform):
+    """Pastes vehicles from a `VideoPairDataset`'s own videos into one frame or the other.
+
+    They are no change, so a model meets traffic of every size on every road. Put it after
+    `PasteObjects`, whose arguments it shares and whose objects it leaves in view.
+    A share `people` are rendered figures instead, twice as long.
+    """
+
+    def __init__(
+        self,
+        *,
+        count: Sequence[int] = (0, 3),
+        side: Sequence[float] = (14, 90),
+        people: float = 0.2,
+    ) -> None:
+        self.count, self.side, self.people = count, side, people
+
+    def transform(self, sample: Sample) -> Sample:
+        rng = random_generator()
+        images = get_images(sample)
+        roads = [video.vehicles for video in sample["dataset"].footage if video.vehicles]
+        for _ in range(rng.integers(self.count[0], self.count[1] + 1)):
+            side = log_uniform(rng, *self.side)
+            if not roads or rng.random() < self.people:
+                sprite = person_sprite(2 * side, rng)
+            else:
+                # Busy roads count for more, but a quiet one's view still gets its turn.
+                shares = np.sqrt(list(map(len, roads)))
+                vehicles = roads[rng.choice(len(roads), p=shares / shares.sum())]
+                sprite = vehicle_sprite(vehicles[rng.integers(len(vehicles))], side, rng)
+            index = int(rng.random() < 0.65)
+            image, bit = images[index], (IN_EARLIER, IN_LATER)[index]
+            window = sprite.random_window(image.shape[:2], rng)
+            if window and not (sample["gt_seg_map"][window][sprite.alpha > 0.5] & bit).any():
+                image[window] = sprite.over(image[window])
         return set_images(sample, images)
 
 

@@ -6,15 +6,11 @@ import cv2
 import numpy as np
 
 from mmshadow.datasets.base import Sample
+from mmshadow.processing.geometry import unstack
 
 
 def get_images(sample: Sample) -> list[np.ndarray]:
-    stacked = sample["img"]
-    if stacked.shape[2] == 3:
-        return [stacked]
-    images = [np.empty((*stacked.shape[:2], 3), stacked.dtype) for _ in range(2)]
-    cv2.mixChannels([np.ascontiguousarray(stacked)], images, np.arange(6).repeat(2))
-    return images
+    return unstack(sample["img"])
 
 
 def set_images(sample: Sample, images: Sequence[np.ndarray]) -> Sample:

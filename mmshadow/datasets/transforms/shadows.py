@@ -1,5 +1,7 @@
 """Rendered shadows on real photos."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from mmcv.transforms import BaseTransform
@@ -7,13 +9,17 @@ from mmengine.registry import TRANSFORMS
 
 from mmshadow.datasets.base import Sample
 from mmshadow.datasets.synthetic.shadows import (
+    BRIGHTNESS,
+    add_penumbra,
     cast_shadow,
+    dark_object,
     occlusion,
     random_material,
     surface_outline,
 )
 from mmshadow.datasets.synthetic.shapes import blend
 from mmshadow.datasets.transforms.geometric import RandomWarp
+from mmshadow.datasets.transforms.photometric import RandomColour
 from mmshadow.datasets.transforms.pixels import random_generator
 from mmshadow.processing.geometry import size_of
 
@@ -23,18 +29,43 @@ class CastShadows(BaseTransform):
     """Casts a shadow with chance `prob`, over up to two decoys with chance `decoy_prob` each.
 
     A decoy is another material, rendered or from another photo: darker, perhaps, but not shadow.
+
+    Args:
+        brightness: The range of the umbra's grey level, as a share of the lit surface's.
+        borrow_prob: The chance that the shadow has the outline of another photo's.
+        object_prob: The chance of a dark object in front, shaped like a shadow but not one.
+        recolour: `RandomColour`'s arguments, for decoys that come from another photo.
     """
 
-    def __init__(self, *, prob: float = 0.5, decoy_prob: float = 0.3) -> None:
-        self.prob, self.decoy_prob = prob, decoy_prob
+    def __init__(
+        self,
+        *,
+        prob: float = 0.5,
+        decoy_prob: float = 0.3,
+        brightness: Sequence[float] = BRIGHTNESS,
+        borrow_prob: float = 0.0,
+        object_prob: float = 0.0,
+        recolour: dict[str, float] | None = None,
+    ) -> None:
+        self.prob, self.decoy_prob, self.borrow_prob = prob, decoy_prob, borrow_prob
+        self.brightness, self.object_prob = brightness, object_prob
+        self.recolour = RandomColour(**recolour) if recolour else dict
+
+    def _other(self, sample: Sample, zoom: Sequence[float], rng: np.random.Generator) -> Sample:
+        other = sample["dataset"].read(rng.integers(len(sample["dataset"])))
+        return RandomWarp(size=size_of(sample["img"]), zoom=zoom, rotate=180)(other)
 
     def _decoy(self, sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         size = size_of(sample["img"])
         if "dataset" not in sample or rng.random() < 0.5:
             return random_material(size, rng), np.zeros(size[::-1], np.uint8)
-        other = sample["dataset"].read(rng.integers(len(sample["dataset"])))
-        other = RandomWarp(size=size, zoom=(1.5, 3.5), rotate=180)(other)
+        other = self.recolour(self._other(sample, (1.5, 3.5), rng))
         return other["img"] * np.float32(rng.uniform(0.55, 1)), other["gt_seg_map"]
+
+    def _blocked(self, sample: Sample, rng: np.random.Generator) -> np.ndarray:
+        if self.borrow_prob and rng.random() < self.borrow_prob:
+            return add_penumbra(self._other(sample, (0.8, 1.8), rng)["gt_seg_map"] == 1, rng)
+        return occlusion(size_of(sample["img"]), rng)
 
     def transform(self, sample: Sample) -> Sample:
         rng = random_generator()
@@ -46,10 +77,13 @@ class CastShadows(BaseTransform):
             )
             image, mask = blend(image, surface, alpha), np.where(alpha > 0.5, its_mask, mask)
         if rng.random() < self.prob:
-            blocked = occlusion(size_of(image), rng)
+            blocked = self._blocked(sample, rng)
             # What is in shadow already has no direct light to lose.
             lit = cv2.GaussianBlur((mask != 1).astype(np.float32), (0, 0), 1)
-            image = cast_shadow(image, blocked * lit, rng)
+            image = cast_shadow(image, blocked * lit, rng, self.brightness)
             mask[(blocked > 0.5) & (mask == 0)] = 1
+        if self.object_prob and rng.random() < self.object_prob:
+            surface, alpha = dark_object(size_of(image), rng)
+            image, mask = blend(image, surface, alpha), mask * (alpha <= 0.5)
         sample.update(img=image, gt_seg_map=mask)
         return sample
