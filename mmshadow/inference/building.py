@@ -1,10 +1,12 @@
 """Building the model that a checkpoint describes, without trusting the description."""
 
+import logging
 import re
 from pathlib import Path
 from typing import Any
 
 from mmengine.config import ConfigDict
+from mmengine.logging import MMLogger
 from mmengine.registry import MODELS, DefaultScope
 from torch import nn
 
@@ -52,9 +54,19 @@ def check_description(description: Description, path: Path) -> None:
             )
 
 
+def _is_warning(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.WARNING
+
+
 def build_model(config: dict[str, Any], scope: str) -> Any:
-    with DefaultScope.overwrite_default_scope(scope):
-        return MODELS.build(ConfigDict(config))
+    # mmpretrain reports a backbone's shapes on standard output, which belongs to the caller.
+    logger = MMLogger.get_current_instance()
+    logger.addFilter(_is_warning)
+    try:
+        with DefaultScope.overwrite_default_scope(scope):
+            return MODELS.build(ConfigDict(config))
+    finally:
+        logger.removeFilter(_is_warning)
 
 
 def read_model(path: Path) -> tuple[Any, Description]:

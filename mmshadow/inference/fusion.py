@@ -5,33 +5,23 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from mmcv.cnn.bricks import Swish
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
+from mmshadow.inference.kernels import (
+    IntegerConv,
+    PackedAttend,
+    PackedConv,
+    PairedSweeps,
+    Spread,
+    as_pointwise,
+)
+from mmshadow.models.layers.attention import Attend
+from mmshadow.models.layers.sweeps import Sweeps
+
 # oneDNN's names for the activations that it can apply inside a convolution.
 ACTIVATIONS = {nn.ReLU: "relu", nn.SiLU: "swish", nn.Hardswish: "hardswish"}
-
-
-class PackedConv(nn.Module):
-    """A CPU convolution whose weights are reordered once for each input shape, not on each call."""
-
-    def __init__(self, conv: nn.Conv2d, dtype: torch.dtype, activation: str) -> None:
-        super().__init__()
-        self.weight = conv.weight.detach().to(dtype, memory_format=torch.channels_last)
-        self.bias = None if conv.bias is None else conv.bias.detach().to(dtype)
-        self.geometry = (conv.padding, conv.stride, conv.dilation, conv.groups)
-        self.activation = activation
-        self.packed: tuple[Any, Any] = (None, None)
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = x.to(self.weight.dtype, memory_format=torch.channels_last)
-        ops, (shape, weight) = torch.ops.mkldnn, self.packed
-        if shape != x.shape:
-            weight = ops._reorder_convolution_weight(self.weight, *self.geometry, x.shape)
-            self.packed = (x.shape, weight)
-        return ops._convolution_pointwise.default(
-            x, weight, self.bias, *self.geometry, self.activation, [], ""
-        )
 
 
 def _sole_consumers(model: nn.Module, run: Callable[[], Sequence[Tensor]]) -> dict[Any, Any]:
@@ -72,6 +62,9 @@ def _sole_consumers(model: nn.Module, run: Callable[[], Sequence[Tensor]]) -> di
 
 def fuse(model: nn.Module, run: Callable[[], Sequence[Tensor]], dtype: torch.dtype) -> None:
     """Rewrite an eval-mode model in place. `run` passes a small input through it."""
+    packs = next(model.parameters(), torch.empty(0)).is_cpu and torch.backends.mkldnn.is_available()
+    # mmcv's Swish uses its input twice, which would hide that nothing else does.
+    _replace(model, {part: nn.SiLU() for part in model.modules() if type(part) is Swish})
     following = _sole_consumers(model.requires_grad_(), run)
     model.requires_grad_(False)
     replacements: dict[nn.Module, nn.Module] = {}
@@ -83,13 +76,22 @@ def fuse(model: nn.Module, run: Callable[[], Sequence[Tensor]], dtype: torch.dty
             # timm's BatchNormAct2d holds its own activation.
             replacements[after] = getattr(after, "act", nn.Identity())
             after = getattr(after, "act", following.get(after))
-        if _packable(conv):
+        if packs and _packable(conv):
             activation = ACTIVATIONS.get(type(after), "none")
-            replacements[conv] = PackedConv(conv, dtype, activation)
+            replacements[conv] = _packed(conv, dtype, activation)
             if activation != "none":
                 replacements[after] = nn.Identity()
         else:
             conv.to(dtype, memory_format=torch.channels_last)
+    for part in model.modules() if packs else ():
+        if type(part) is Attend and dtype == torch.bfloat16:
+            replacements[part] = PackedAttend(part.scale)
+        elif type(part) is Sweeps:
+            replacements[part] = PairedSweeps(part)
+    _replace(model, replacements)
+
+
+def _replace(model: nn.Module, replacements: dict[nn.Module, nn.Module]) -> None:
     for parent in list(model.modules()):
         for name, child in list(parent._modules.items()):
             while child in replacements:
@@ -107,6 +109,16 @@ def _fold(conv: Any, norm: nn.BatchNorm2d) -> bool:
 
 
 def _packable(conv: Any) -> bool:
-    ordinary = conv.padding_mode == "zeros" and not isinstance(conv.padding, str)
-    on_cpu = conv.weight.is_cpu and torch.backends.mkldnn.is_available()
-    return ordinary and on_cpu and not conv.transposed
+    if conv.transposed:
+        no_overlap = conv.kernel_size == conv.stride == conv.stride[::-1]
+        extras = (*conv.padding, *conv.output_padding, conv.groups, *conv.dilation)
+        return no_overlap and extras == (0, 0, 0, 0, 1, 1, 1)
+    return conv.padding_mode == "zeros" and not isinstance(conv.padding, str)
+
+
+def _packed(conv: Any, dtype: torch.dtype, activation: str) -> nn.Module:
+    if conv.transposed:
+        return nn.Sequential(_packed(as_pointwise(conv), dtype, activation), Spread(conv.stride[0]))
+    if dtype == torch.bfloat16 and IntegerConv.suits(conv):
+        return IntegerConv(conv, activation)
+    return PackedConv(conv, dtype, activation)

@@ -24,18 +24,22 @@ class Attend(nn.Module):
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         q, k, v = (x.flatten(2).transpose(1, 2).contiguous() for x in (query, key, value))
-        if self.explicit:
-            attended = self._product(q, k, v)
-        elif torch.jit.is_tracing():
-            attended = self._chunked(q, k, v, EXPORTED_CHUNKS)
-        elif q.shape[2] == v.shape[2] or q.is_cuda:
-            heads = (x[:, None] for x in (q, k, v))
-            attended = F.scaled_dot_product_attention(*heads, scale=self.scale)[:, 0]
-        else:
-            # The fused CPU kernel needs equal widths. Chunks keep the matrix in cache instead.
-            attended = self._chunked(q, k, v, 1 + q.shape[1] // QUERY_CHUNK)
         batch, _, height, width = query.shape
-        return attended.reshape(batch, height, width, value.shape[1]).permute(0, 3, 1, 2)
+        return (
+            self.attend(q, k, v).reshape(batch, height, width, value.shape[1]).permute(0, 3, 1, 2)
+        )
+
+    def attend(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        """The same on N x positions x C."""
+        if self.explicit:
+            return self._product(q, k, v)
+        if torch.jit.is_tracing():
+            return self._chunked(q, k, v, EXPORTED_CHUNKS)
+        if q.shape[2] == v.shape[2] or q.is_cuda:
+            heads = (x[:, None] for x in (q, k, v))
+            return F.scaled_dot_product_attention(*heads, scale=self.scale)[:, 0]
+        # The fused CPU kernel needs equal widths. Chunks keep the matrix in cache instead.
+        return self._chunked(q, k, v, 1 + q.shape[1] // QUERY_CHUNK)
 
     def _chunked(self, q: Tensor, k: Tensor, v: Tensor, count: int) -> Tensor:
         edges = pairwise(index * q.shape[1] // count for index in range(count + 1))

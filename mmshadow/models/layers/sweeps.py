@@ -14,6 +14,18 @@ DIRECTIONS = {
 }
 
 
+def _to_steps(quarter: Tensor, direction: tuple[bool, bool]) -> Tensor:
+    """NxHxWxC to steps x N x lines x C."""
+    vertical, backwards = direction
+    steps = quarter.movedim(1 if vertical else 2, 0)
+    return steps.flip(0) if backwards else steps
+
+
+def _from_steps(steps: Tensor, direction: tuple[bool, bool]) -> Tensor:
+    vertical, backwards = direction
+    return (steps.flip(0) if backwards else steps).movedim(0, 1 if vertical else 2)
+
+
 class Sweeps(nn.Module):
     """A GRU sweeps each quarter of an NxCxHxW map one way, over all its rows or columns at once."""
 
@@ -25,17 +37,18 @@ class Sweeps(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         quarters = x.permute(0, 2, 3, 1).float().chunk(4, dim=3)
+        steps = list(map(_to_steps, quarters, DIRECTIONS.values()))
         with full_precision(x):
-            swept = [self._sweep(*pair) for pair in zip(DIRECTIONS, quarters, strict=True)]
+            contexts = self.recur([sweep.flatten(1, 2) for sweep in steps])
+        swept = [
+            _from_steps(context.reshape(sweep.shape), direction)
+            for context, sweep, direction in zip(contexts, steps, DIRECTIONS.values(), strict=True)
+        ]
         return torch.cat(swept, dim=3).permute(0, 3, 1, 2)
 
-    def _sweep(self, direction: str, quarter: Tensor) -> Tensor:
-        vertical, backwards = DIRECTIONS[direction]
-        axis = 1 if vertical else 2
-        steps = quarter.movedim(axis, 0)  # steps x N x lines x C
-        steps = steps.flip(0) if backwards else steps
-        context = self.grus[direction](steps.flatten(1, 2))[0].reshape(steps.shape)
-        return (context.flip(0) if backwards else context).movedim(0, axis)
+    def recur(self, sequences: list[Tensor]) -> list[Tensor]:
+        """Each direction's steps x lines x C through its GRU."""
+        return [gru(x)[0] for gru, x in zip(self.grus.values(), sequences, strict=True)]
 
 
 class SweepGate(nn.Module):
