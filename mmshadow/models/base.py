@@ -9,9 +9,24 @@ from mmengine.structures import InstanceData, PixelData
 from torch import Tensor
 
 from mmshadow.processing import BoxResult, Processing
+from mmshadow.processing.geometry import unstack
 
 # Curves need the boxes that a user would not want to see.
 SCORING_THRESHOLD = 0.001
+
+
+def attach_result(sample: Any, result: Any) -> Any:
+    """Give a data sample its `result`, and the host library's own fields for it."""
+    sample.result = result
+    if isinstance(result, BoxResult):
+        sample.pred_instances = InstanceData(
+            bboxes=torch.from_numpy(result.boxes),
+            scores=torch.from_numpy(result.scores),
+            labels=torch.from_numpy(result.labels),
+        )
+    else:
+        sample.pred_sem_seg = PixelData(data=torch.from_numpy(result.mask)[None].long())
+    return sample
 
 
 class PixelModel:
@@ -59,16 +74,8 @@ class PixelModel:
         if "boxes" in processing.outputs:
             processing = processing.changed(threshold=SCORING_THRESHOLD)
         for pixels, sample in zip(inputs, data_samples, strict=True):
-            images = [part.permute(1, 2, 0).contiguous().cpu().numpy() for part in pixels.split(3)]
-            sample.result = result = processing(self.run, images)
-            if isinstance(result, BoxResult):
-                sample.pred_instances = InstanceData(
-                    bboxes=torch.from_numpy(result.boxes),
-                    scores=torch.from_numpy(result.scores),
-                    labels=torch.from_numpy(result.labels),
-                )
-            else:
-                sample.pred_sem_seg = PixelData(data=torch.from_numpy(result.mask)[None].long())
+            images = unstack(pixels.permute(1, 2, 0).cpu().numpy())
+            attach_result(sample, processing(self.run, images))
         return data_samples
 
     def test_step(self, data: dict[str, Any]) -> Sequence[Any]:

@@ -1,4 +1,4 @@
-"""Resizing, padding and tiling. Sizes are (width, height)."""
+"""Resizing, padding, tiling and unstacking. Sizes are (width, height)."""
 
 import math
 from collections.abc import Sequence
@@ -73,3 +73,13 @@ def tile_windows(size: Size, side: int, overlap: float = 0.25) -> list[tuple[sli
         return [slice(round(start), round(start) + min(side, length)) for start in starts]
 
     return [(rows, columns) for rows in spans(size[1]) for columns in spans(size[0])]
+
+
+def unstack(stacked: np.ndarray) -> list[np.ndarray]:
+    """HxWx3 to a list of itself, and HxWx6 to the two images of a pair."""
+    stacked = np.ascontiguousarray(stacked)
+    if stacked.shape[2] == 3:
+        return [stacked]
+    images = [np.empty((*stacked.shape[:2], 3), stacked.dtype) for _ in range(2)]
+    cv2.mixChannels([stacked], images, np.arange(6).repeat(2))
+    return images

@@ -17,7 +17,7 @@ from mmshadow.io.files import try_each
 from mmshadow.io.images import write_image
 from mmshadow.io.labels import CHANGED
 from mmshadow.io.masks import IGNORE
-from mmshadow.processing.geometry import resize, resize_labels
+from mmshadow.processing.geometry import resize, resize_labels, unstack
 from mmshadow.visualization.overlays import contact_sheet, draw_truth
 from mmshadow.workflows.running import build_dataset, own_datasets, refuse_mismatches
 
@@ -75,7 +75,7 @@ def _write_sheet(dataset: Any, path: Path) -> None:
     pictures = {}
     for number, index in enumerate(np.linspace(0, len(dataset) - 1, SHEET_SAMPLES).astype(int)):
         packed = SeededDataset(dataset)[int(index), number]
-        images = [part.permute(1, 2, 0).numpy().copy() for part in packed["inputs"].split(3)]
+        images = unstack(packed["inputs"].permute(1, 2, 0).numpy())
         sample, mask, boxes = packed["data_samples"], None, None
         if "gt_sem_seg" in sample:
             labels = sample.gt_sem_seg.data[0].byte().numpy()
@@ -102,9 +102,8 @@ def check(cfg: Config, out: Path) -> Findings:
             findings.problems.append(str(error))
             continue
         facts[phase], problems = [], []
-        datasets += own_datasets(whole)
-        refuse_mismatches(cfg, datasets)
         for dataset in own_datasets(whole):
+            datasets.append(dataset)
             good, bad = try_each(partial(_inspect, dataset), range(len(dataset)))
             facts[phase] += good
             problems += dataset.problems + bad
@@ -114,6 +113,7 @@ def check(cfg: Config, out: Path) -> Findings:
             findings.sheet = out / "samples.jpg"
             _write_sheet(whole, findings.sheet)
 
+    refuse_mismatches(cfg, datasets)
     everything = [item for found in facts.values() for item in found]
     findings.warnings += [f"{x.path}: its mask looks inverted" for x in everything if x.inverted]
     trained = {item.digest: item.path for item in facts.get("train", []) + facts.get("val", [])}

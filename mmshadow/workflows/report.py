@@ -9,6 +9,7 @@ import numpy as np
 from mmshadow.engine import Runner
 from mmshadow.engine.loops import unwrap
 from mmshadow.evaluation.metrics.base import RecordMetric
+from mmshadow.processing.geometry import unstack
 from mmshadow.visualization.overlays import draw_truth
 from mmshadow.visualization.report import render_report
 
@@ -38,9 +39,7 @@ def _worst_cases(runner: Runner, metric: RecordMetric) -> dict[str, np.ndarray]:
     pictures = {}
     for index in np.argsort(badness, kind="stable")[::-1][:WORST_CASES].tolist():
         sample: dict[str, Any] = dataset.read(index)
-        images = [
-            np.ascontiguousarray(x) for x in np.dsplit(sample["img"], len(sample["img_paths"]))
-        ]
+        images = unstack(sample["img"])
         result = model.processing(model.run, images)
         truth = draw_truth(images[-1], sample.get("gt_seg_map"), sample.get("gt_bboxes"))
         pictures[sample["name"]] = np.hstack([truth, result.draw()])
