@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 from mmshadow.errors import InputError
 
 MAX_PIXELS = 80_000_000
+JPEG_MAX_SIDE = 65_500
 
 ImageSource = str | Path | np.ndarray | Image.Image
 
@@ -33,7 +34,9 @@ def read_pixels(source: ImageSource) -> np.ndarray:
             ImageOps.exif_transpose(image, in_place=True)
             if deep_colour:
                 flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
-                return cv2.imdecode(np.fromfile(source, np.uint8), flags)
+                if (deep := cv2.imdecode(np.fromfile(source, np.uint8), flags)) is None:
+                    raise OSError("its end is missing")
+                return deep
             return _from_pillow(image)
     except Image.DecompressionBombError as error:
         raise InputError(f"{source}: over {MAX_PIXELS // 10**6} megapixels; shrink it") from error
@@ -112,4 +115,6 @@ def describe_size(image: np.ndarray) -> str:
 
 def write_image(path: Path, image: np.ndarray) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".jpg" and (excess := max(image.shape) / JPEG_MAX_SIDE) > 1:
+        image = cv2.resize(image, [max(1, int(side / excess)) for side in image.shape[1::-1]])
     path.write_bytes(cv2.imencode(path.suffix, image)[1])

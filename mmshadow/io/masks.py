@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image, ImageOps
 
 from mmshadow.errors import InputError
 from mmshadow.io.images import describe_size, read_pixels
@@ -12,19 +13,26 @@ from mmshadow.io.images import describe_size, read_pixels
 IGNORE = 255
 # The rule of Stony Brook's reference script.
 POSITIVE_ABOVE = 125
+CDNET_CODES = frozenset({0, 50, 85, 170, 255})
 
 ValueMap = Sequence[Sequence[int]]
 
 
 def read_levels(path: Path) -> np.ndarray:
+    return _levels(read_pixels(path))
+
+
+def _levels(pixels: np.ndarray) -> np.ndarray:
     """The brightest channel of each pixel, with transparent pixels as 0."""
-    pixels = read_pixels(path)
     if pixels.ndim == 2:
         return pixels
     levels = np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
-    if pixels.shape[2] == 4:
-        return cv2.multiply(levels, np.ascontiguousarray(pixels[..., 3]), scale=1 / 255)
-    return levels
+    if pixels.shape[2] == 3:
+        return levels
+    alpha = np.ascontiguousarray(pixels[..., 3])
+    shown = cv2.multiply(levels, alpha, scale=1 / 255)
+    # Black paint on a transparent layer.
+    return alpha if not shown.any() and alpha.min() == 0 else shown
 
 
 def _scaled(levels: np.ndarray) -> np.ndarray:
@@ -49,6 +57,8 @@ def read_soft_mask(path: Path) -> np.ndarray:
 def _looks_class_coded(levels: np.ndarray) -> bool:
     counts = np.bincount(levels.ravel(), minlength=256)
     values = np.flatnonzero(counts).tolist()
+    if CDNET_CODES.issuperset(values) and not {0, 255}.issuperset(values):
+        return True
     if values[-1] > POSITIVE_ABOVE:
         return values in ([0, 1, IGNORE], [1, IGNORE])
     # JPEG noise on an empty mask is neither a few clean values nor this bright.
@@ -59,7 +69,10 @@ def read_mask(path: Path, value_map: ValueMap | None = None) -> np.ndarray:
     """A true mask. `value_map` lists (stored value, 0 or 1 or IGNORE) for class-coded masks."""
     if value_map is not None:
         return _decode_classes(path, value_map)
-    levels = _scaled(read_levels(path))
+    pixels = read_pixels(path)
+    levels = _scaled(_levels(pixels))
+    if _is_painted(pixels) and levels.max() > POSITIVE_ABOVE:
+        return _decode_paint(levels, pixels, path)
     if _looks_class_coded(levels):
         raise InputError(
             f"{path}: its values {np.unique(levels)[-4:].tolist()} look like class codes; "
@@ -68,9 +81,31 @@ def read_mask(path: Path, value_map: ValueMap | None = None) -> np.ndarray:
     return (levels > POSITIVE_ABOVE).view(np.uint8)
 
 
+def _is_painted(pixels: np.ndarray) -> bool:
+    """Whether a mask has a strong colour, and not only greys."""
+    if pixels.ndim == 2 or pixels.dtype != np.uint8:
+        return False
+    blue, green, red = cv2.split(pixels)[:3]
+    return max(cv2.absdiff(blue, green).max(), cv2.absdiff(green, red).max()) > 100
+
+
+def _decode_paint(levels: np.ndarray, pixels: np.ndarray, path: Path) -> np.ndarray:
+    """Half of the paint's own level divides: JPEG would scatter VOC's 128 to both sides of 125."""
+    paint = float(np.median(levels[levels > levels.max() // 2]))
+    mask = levels > min(POSITIVE_ABOVE, paint / 2)
+    if mask.all() and np.ptp(pixels, axis=(0, 1)).max() > 100:
+        raise InputError(f"{path}: has several colours and no black background; save it as 0/255")
+    return mask.view(np.uint8)
+
+
 def _decode_classes(path: Path, value_map: ValueMap) -> np.ndarray:
-    levels = read_levels(path)
-    known = np.isin(levels, [stored for stored, _ in value_map])
+    value_map = list(dict(value_map).items())  # type: ignore[arg-type]
+    levels, codes = read_levels(path), [stored for stored, _ in value_map]
+    if not np.isin(levels, codes).all():
+        with Image.open(path) as image:
+            if image.mode == "P":
+                levels = np.asarray(ImageOps.exif_transpose(image))
+    known = np.isin(levels, codes)
     if not known.all():
         raise InputError(f"{path}: value_map lacks {np.unique(levels[~known])[:8].tolist()}")
     mask = np.zeros(levels.shape, np.uint8)

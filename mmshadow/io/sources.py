@@ -48,14 +48,34 @@ def _folder_frames(paths: list[Path], rate: float) -> Generator[Frame, None, Non
     refuse_if_any(problems)
 
 
+class RecordingEnded(Exception):
+    """The URL was that of a recording, so there is nothing to reconnect to."""
+
+
+def _at_their_own_pace(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    due, before = time.monotonic(), None
+    for frame in frames:
+        if before is not None and frame.time is not None:
+            due += min(max(frame.time - before, 0), RETRY_SECONDS)
+            time.sleep(max(due - time.monotonic(), 0))
+        before = frame.time
+        yield frame
+
+
 def _stream_images(url: str) -> Generator[np.ndarray, None, None]:
+    options = {"rtsp_flags": "prefer_tcp"}
     try:
         with av.open(
-            url, options={"rtsp_flags": "prefer_tcp"}, timeout=TIMEOUT_SECONDS
-        ) as container:
-            if not container.streams.video:
+            url, options=options, timeout=TIMEOUT_SECONDS, metadata_errors="ignore"
+        ) as file:
+            if not file.streams.video:
                 raise ConnectionError("no video in the stream")
-            yield from map(to_image, container.decode(video=0))
+            frames, recorded = file.decode(video=0), bool(file.duration)
+            # These arrive in bursts, of which only the last frame would be seen.
+            bursts = recorded or file.format.name in ("hls", "dash")
+            yield from map(to_image, _at_their_own_pace(frames) if bursts else frames)
+            if recorded:
+                raise RecordingEnded
     except av.FFmpegError as error:
         # The error's own text holds the whole URL.
         raise ConnectionError(error.strerror) from None
@@ -111,6 +131,8 @@ class LiveReader(threading.Thread):
                 with self.arrived:
                     item = self.arrived.wait_for(lambda: self.newest)
                     self.newest = None
+                if isinstance(item, RecordingEnded):
+                    return
                 if isinstance(item, Exception):
                     raise item
                 if item is not None:

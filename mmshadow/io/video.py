@@ -16,6 +16,8 @@ from mmshadow.io.images import MAX_PIXELS
 DEFAULT_RATE = 25.0
 # Beyond this many frames, seeking to a key frame beats decoding the way there.
 SEEK_DISTANCE = 300
+# A longer step back in time is the start of another recording, joined to this one.
+CLOCK_RESET_SECONDS = 0.5
 
 
 class Frame(NamedTuple):
@@ -55,7 +57,7 @@ class Video:
         if not self.path.is_file():
             raise InputError(f"{self.path}: no such file")
         try:
-            with av.open(str(self.path.absolute())) as container:
+            with av.open(str(self.path.absolute()), metadata_errors="ignore") as container:
                 if not container.streams.video:
                     raise InputError(f"{self.path}: has no video stream")
                 yield container, container.streams.video[0]
@@ -63,11 +65,13 @@ class Video:
             raise InputError(f"{self.path}: not a whole video ({error.strerror})") from error
 
     def __iter__(self) -> Iterator[Frame]:
-        time = end = 0.0
+        time = end = offset = 0.0
         with self._open() as (container, stream):
             for number, frame in enumerate(container.decode(stream)):
                 stamp = number / self.rate if frame.time is None else frame.time - self._start
-                time = max(time, stamp)
+                if stamp + offset < time - CLOCK_RESET_SECONDS:
+                    offset = end - stamp
+                time = max(time, stamp + offset)
                 end = time + max(1 / self.rate, float(frame.duration * stream.time_base))
                 yield Frame(number, time, to_image(frame))
         if end == 0 or (self._length_known and end < self.seconds - max(0.2, 3 / self.rate)):

@@ -93,6 +93,7 @@ def _palette():
         Image.fromarray(np.dstack([np.full_like(MASK, 255)] * 3 + [MASK * 255])),
         Image.fromarray(MASK.astype(np.uint16) * 256),
         Image.fromarray(MASK.astype(np.uint16) * 65535),
+        Image.fromarray(np.dstack([0 * MASK] * 3 + [MASK * 255])),
         _palette(),
     ],
 )
@@ -156,3 +157,36 @@ def test_mmsegs_ignore_convention_is_not_guessed():
 def test_low_predicted_probabilities_stay_low(levels):
     cv2.imwrite("p.tif", levels)
     assert read_soft_mask(Path("p.tif")).tolist() == [[3, 5]]
+
+
+def test_dark_red_survives_jpeg():
+    mask = np.zeros((64, 64), np.uint8)
+    mask[11:45, 13:50] = 1
+    write_image(Path("m.jpg"), np.dstack([0 * mask, 0 * mask, 128 * mask]))
+    assert (read_mask(Path("m.jpg")) != mask).mean() < 0.01
+
+
+@pytest.mark.parametrize(
+    "pixels", [[[0, 50, 85, 170, 255]], [[0, 170, 255]], [[(255, 255, 255), (0, 0, 255)]]]
+)
+def test_a_mask_that_could_mean_two_things_is_refused(pixels):
+    write_image(Path("m.png"), np.array(pixels, np.uint8))
+    with pytest.raises(InputError, match="0/255"):
+        read_mask(Path("m.png"))
+
+
+def test_a_value_map_may_be_a_dict_of_palette_indices():
+    _palette().save("m.png")
+    assert np.array_equal(read_mask(Path("m.png"), {0: 0, 1: 1}), MASK)
+
+
+def test_a_cut_deep_png_is_refused():
+    write_image(Path("deep.png"), photo().astype(np.uint16) * 16)
+    Path("deep.png").write_bytes(Path("deep.png").read_bytes()[:-3])
+    with pytest.raises(InputError, match="not a whole image"):
+        read_images("deep.png")
+
+
+def test_an_overlay_too_long_for_jpeg_is_shrunk():
+    write_image(Path("long.jpg"), np.zeros((70_000, 1, 3), np.uint8))
+    assert read_images("long.jpg")[0].shape == (65_500, 1, 3)

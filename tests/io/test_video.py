@@ -3,12 +3,13 @@ from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import cv2
 import numpy as np
 import pytest
-from helpers import photo
+from helpers import photo, write_video
 
 from mmshadow.errors import InputError
 from mmshadow.io import sources
@@ -40,6 +41,18 @@ def test_a_whole_video_reads_and_a_cut_one_is_reported(name):
         list(Video(path))
 
 
+def test_time_runs_on_through_joined_recordings():
+    Path("joined.ts").write_bytes(2 * write_video("part.ts", [photo()] * 50).read_bytes())
+    times = [frame.time for frame in Video(Path("joined.ts"))]
+    assert times == pytest.approx(np.arange(100) / 25, abs=0.01)
+
+
+def test_a_title_in_another_encoding_is_no_obstacle():
+    path = _encode("v.avi", 5)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "道路".encode("gbk")))
+    assert sum(1 for _ in Video(path)) == 5
+
+
 def test_a_folder_plays_in_numeric_order():
     for number in (1, 2, 10):
         write_image(Path(f"frames/f{number}.png"), np.full((4, 4), number, np.uint8))
@@ -67,6 +80,10 @@ def camera():
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if self.path == "/recording.mp4":
+                self.send_response(200)
+                self.end_headers()
+                return self.wfile.write(_encode("v.mp4", 25).read_bytes())
             if self.path != "/live":
                 return self.send_error(404)
             connections.append(self.path)
@@ -92,6 +109,13 @@ def test_a_stream_reconnects_without_logging_its_password(camera, monkeypatch, c
         assert any(frame.image.mean() > 90 for frame in islice(frames, 30))
     assert "reconnecting" in caplog.text
     assert "secret" not in caplog.text
+
+
+def test_a_recording_at_a_url_plays_once_at_its_own_pace(camera, monkeypatch):
+    waits = []
+    monkeypatch.setattr(sources, "time", SimpleNamespace(monotonic=lambda: 0, sleep=waits.append))
+    list(sources.open_source(f"{camera}/recording.mp4").frames)
+    assert waits == pytest.approx(np.arange(1, 25) / 25)
 
 
 def test_a_wrong_stream_address_is_an_error(camera):
