@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from mmengine.dist import broadcast, get_rank
+from mmengine.hooks import EMAHook
 from mmengine.model import is_model_wrapper
 from mmengine.registry import LOOPS
 from mmengine.runner import IterBasedTrainLoop, ValLoop
@@ -74,6 +75,22 @@ class TuningValLoop(ValLoop):
         runner, model = self.runner, unwrap(self.runner.model)
         runner.call_hook("before_val")
         runner.call_hook("before_val_epoch")
+        try:
+            metrics = self._score(model)
+        except (Exception, KeyboardInterrupt):
+            # A checkpoint follows, which must not take the averaged weights for the trained ones.
+            for hook in runner.hooks:
+                if isinstance(hook, EMAHook):
+                    hook.after_val_epoch(runner)
+            raise
+        if "threshold" in metrics:
+            model.processing.threshold = metrics["threshold"]
+        runner.call_hook("after_val_epoch", metrics=metrics)
+        runner.call_hook("after_val")
+        return metrics
+
+    def _score(self, model: Any) -> dict[str, float]:
+        runner = self.runner
         model.eval()
         # Without SyncBN each process has its own statistics, and the first one's are saved.
         for buffer in model.buffers():
@@ -89,9 +106,4 @@ class TuningValLoop(ValLoop):
                 outputs = model.val_step(batch)
             self.evaluator.process(data_samples=outputs, data_batch=batch)
             runner.call_hook("after_val_iter", batch_idx=index, data_batch=batch, outputs=outputs)
-        metrics = self.evaluator.evaluate(len(self.dataloader.dataset))
-        if "threshold" in metrics:
-            model.processing.threshold = metrics["threshold"]
-        runner.call_hook("after_val_epoch", metrics=metrics)
-        runner.call_hook("after_val")
-        return metrics
+        return self.evaluator.evaluate(len(self.dataloader.dataset))

@@ -97,7 +97,12 @@ class Runner(mmengine.runner.Runner):
             optim_wrapper = fast_optimizer(optim_wrapper, torch.device(get_device()))
         # The constructor logs up to three lines for every parameter.
         self.logger.addFilter(_not_about_one_parameter)
-        return super().build_optim_wrapper(optim_wrapper)
+        try:
+            return super().build_optim_wrapper(optim_wrapper)
+        except (TypeError, KeyError, ValueError) as error:
+            raise InputError(
+                f"{self.config_name}: check the types and keys in optim_wrapper ({error})"
+            ) from error
 
     def load_or_resume(self) -> None:
         if self._has_loaded:

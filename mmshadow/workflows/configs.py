@@ -62,7 +62,15 @@ def load_config(
                 f"{path}: has no {min(unknown)}; give a full key such as train_cfg.max_iters"
             )
         cfg.merge_from_dict(options)
-    except (SyntaxError, NameError, OSError, TypeError, KeyError, ImportError) as error:
+    except (
+        SyntaxError,
+        NameError,
+        OSError,
+        TypeError,
+        KeyError,
+        ImportError,
+        AttributeError,
+    ) as error:
         raise InputError(f"{path}: {error}") from error
     data_root = data_root or options.get("data_root")
     if data_root is not None:

@@ -1,10 +1,13 @@
 import errno
 import shutil
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import torch
-from helpers import small_config
+from helpers import ROOT, small_config
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
@@ -43,6 +46,38 @@ def test_a_resumed_run_equals_an_unbroken_one(rendered, task, loader):
     train(small_config(task, rendered, **EVERY_TWO, **loader), work_dir="moved", resume=True)
     torch.testing.assert_close(
         _weights("moved/iter_4.pth"), _weights("whole/iter_4.pth"), rtol=0, atol=0
+    )
+
+
+def test_a_run_killed_in_the_middle_of_a_save_resumes_exactly(rendered):
+    code = """
+import os, signal, sys, torch
+from pathlib import Path
+sys.path.append(sys.argv[1])
+from helpers import small_config
+from mmshadow.workflows.train import train
+
+def save_and_die(checkpoint, path, save=torch.save):
+    save(checkpoint, path)
+    if checkpoint["meta"]["iter"] > 2:
+        os.truncate(path, 9999)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+torch.save = save_and_die
+options = {"default_hooks.checkpoint.interval": 2}
+train(small_config("shadow", Path(sys.argv[2]), **options), work_dir="killed")
+"""
+    killed = subprocess.run([sys.executable, "-c", code, ROOT / "tests", rendered], timeout=600)
+    assert killed.returncode == -signal.SIGKILL
+    for work in ("killed", "whole"):
+        train(small_config("shadow", rendered), work_dir=work, resume=True)
+    assert sorted(path.name for path in Path("killed").glob("*.pth")) == [
+        "best.pth",
+        "iter_2.pth",
+        "iter_4.pth",
+    ]
+    torch.testing.assert_close(
+        _weights("killed/iter_4.pth"), _weights("whole/iter_4.pth"), rtol=0, atol=0
     )
 
 
@@ -150,6 +185,26 @@ def test_averaged_weights_train_and_test(rendered):
     assert score(small_config("shadow", rendered, **options), "work/best.pth")["images"] == 5
 
 
+@HOOKS.register_module()
+class Interrupt(Hook):
+    def before_val_iter(self, runner, batch_idx, data_batch=None):
+        raise KeyboardInterrupt
+
+
+def test_an_averaged_run_interrupted_in_validation_resumes_exactly(rendered):
+    def config(*hooks):
+        hooks = [dict(type="EMAHook", momentum=0.5), *hooks]
+        return small_config("shadow", rendered, custom_hooks=hooks, **{"train_cfg.val_interval": 2})
+
+    with pytest.raises(KeyboardInterrupt):
+        train(config(dict(type="Interrupt")), work_dir="broken")
+    for work in ("broken", "whole"):
+        train(config(), work_dir=work, resume=True)
+    torch.testing.assert_close(
+        _weights("broken/iter_4.pth"), _weights("whole/iter_4.pth"), rtol=0, atol=0
+    )
+
+
 def test_the_same_tensors_in_another_model_are_refused(rendered, checkpoints):
     cfg = small_config("shadow", rendered, **{"model.decode_head.loss_decode.alpha": 0.9})
     with pytest.raises(InputError, match=r"alpha=0\.25"):
@@ -162,6 +217,8 @@ def test_the_same_tensors_in_another_model_are_refused(rendered, checkpoints):
         ("shadow", {"val_dataloader.dataset.val_fraction": 0.5}, "split=None"),
         ("rgbt", {"model.test_cfg.classes": ["car"]}, "same order"),
         ("shadow", {"train_cfg.max_iter": 4}, "max_iter"),
+        ("shadow", {"optim_wrapper.optimizer.type": "Adamw"}, "optim_wrapper"),
+        ("shadow", {"optim_wrapper.optimizer.learning_rate": 0.1}, "learning_rate"),
         ("shadow", {"max_iters": 4}, "full key"),
         ("shadow", {"model.backbone.type": "ARP"}, "ARP"),
     ],
