@@ -98,6 +98,18 @@ def test_an_alarm_outlasts_a_change_of_light():
     assert events == [("dropped", 1, 7), ("cleared", 1, 31)]
 
 
+def test_a_drop_just_before_a_change_of_light_is_found():
+    events = play((5, scene()), (1, scene(x=40)), (10, scene(x=40, light=0.7)))
+    assert [event[0] for event in events] == ["dropped"]
+
+
+def test_an_alarm_clears_under_a_shadow_that_came_later():
+    shade = np.ones((64, 96, 1))
+    shade[18:52, 28:62] = 0.6
+    shaded = [(15, scene(x=x, light=shade)) for x in (40, None)]
+    assert play((5, scene()), (5, scene(x=40)), *shaded) == [("dropped", 1, 7), ("cleared", 1, 26)]
+
+
 @pytest.mark.parametrize(
     ("options", "count"),
     [

@@ -115,7 +115,9 @@ class Monitor:
         if self._background.update(small, time):
             self._renew_reference()
         if self._background.upset:
-            self._candidates.clear()
+            # Their clocks stand still. Forgetting them would let the objects sink into the road.
+            for track in self._candidates:
+                track.since, track.last_seen = track.since + step, track.last_seen + step
             return []
         change, direction = self.engine.compare(self._reference, self.engine.encode(batch))
         probability = self.processing.probability(change[0], direction[0], self._size)

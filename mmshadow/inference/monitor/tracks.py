@@ -9,11 +9,16 @@ MARGIN = 8
 SHAKE = 2
 # Mean grey levels by which a still object's pixels may wander.
 STILL_LEVELS = 14.0
-LOCAL_DRIFT = 0.15
+LOCAL_DRIFT, SAME_PATTERN = 0.15, 0.8
 
 
 def _light(pixels: np.ndarray) -> np.ndarray:
     return np.median(pixels.reshape(-1, 3), axis=0) + 1
+
+
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    one, other = (pixels - pixels.mean(axis=0) for pixels in (one, other))
+    return float((one * other).sum() / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-6))
 
 
 class Sight(enum.Enum):
@@ -71,7 +76,9 @@ class Track:
         self.gain, self.light = self.gain * light / self.light, light
         if around.any():
             local = _light(patch[around]) / _light(self.road[around])
-            # A jump that only this place shows is a vehicle standing on it, not the light.
-            if np.abs(local / self.gain - 1).max() < LOCAL_DRIFT:
+            # A jump that only this place shows is a shadow if the road's pattern shows through it,
+            # and otherwise a vehicle standing there.
+            drifted = np.abs(local / self.gain - 1).max() < LOCAL_DRIFT
+            if drifted or _correlation(patch[around], self.road[around]) > SAME_PATTERN:
                 self.gain = local
         patch[self.cover] = (self.road[self.cover] * self.gain).clip(0, 255)
