@@ -1,23 +1,30 @@
-"""Half a MobileNetV3, and a learned comparison of the two frames. Not yet trained."""
+"""Three stages of ConvNeXt-Atto, and a learned comparison of the two frames."""
 
 _base_ = "../_base_/schedules/drops_short.py"
 model = dict(
     type="SiameseSegmentor",
     backbone=dict(
         type="mmpretrain.TIMMBackbone",
-        model_name="mobilenetv3_large_100.ra_in1k",
+        model_name="convnext_atto.d2_in1k",
         features_only=True,
         pretrained=True,
-        out_indices=(1, 2, 3),
-        feature_cls="fx",
+        out_indices=(0, 1, 2),
     ),
-    decoder=dict(type="PyramidNeck", in_channels=[24, 40, 112], widths=(48, 32)),
+    decoder=dict(type="PyramidNeck", in_channels=[40, 80, 160], widths=(48, 32)),
     decode_head=dict(type="ComparisonHead", channels=32),
-    freeze_norm=False,
-    test_cfg=dict(size=(480, 320)),
+    # Chosen on a road and on objects that were both held out. Familiar ones favour a higher one.
+    test_cfg=dict(size=(480, 320), threshold=0.3),
 )
-train_dataloader = dict(batch_size=8)
+_base_.train_dataloader.dataset.pipeline[1].update(rotate=30, zoom=(0.4, 1.5))
+_base_.train_dataloader.dataset.pipeline[2].update(
+    count=(2, 5), side=(12, 64), chances=(0.7, 0.15, 0.15), scenery_prob=0.85, avoid_traffic=True
+)
+_base_.train_dataloader.dataset.pipeline[3].update(pixels=16, prob=0.4)
+_base_.train_dataloader.dataset.pipeline.insert(
+    3, dict(type="PasteTraffic", count=(0, 2), side=(16, 80))
+)
+train_dataloader = dict(batch_size=4)
 optim_wrapper = dict(
-    optimizer=dict(lr=2e-3), paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.4)))
+    optimizer=dict(lr=3e-3), paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.15)))
 )
-train_cfg = dict(max_iters=3000)
+train_cfg = dict(max_iters=11000, val_interval=11000)

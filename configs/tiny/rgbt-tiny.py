@@ -1,4 +1,4 @@
-"""Two half MobileNetV3 streams and a two-level head. Not yet trained."""
+"""Two half MobileNetV3 streams and a two-level head."""
 
 _base_ = "../rgbt_yolov5/rgbt-yolov5s_msrs-short.py"
 mobilenet = dict(
@@ -22,12 +22,14 @@ model = dict(
         anchors=[[(8, 20), (16, 40), (33, 23)], [(32, 80), (80, 60), (110, 200)]],
     ),
 )
+_base_.train_dataloader.dataset.pipeline[1].update(zoom=(0.55, 1.6))
 _base_.train_dataloader.dataset.pipeline[3].update(probs=(0.15, 0.05))
 _base_.train_dataloader.dataset.pipeline[4].update(prob=0.3)
 _base_.train_dataloader.dataset.pipeline.insert(
     3, dict(type="RandomColour", images=[1], exposure=1.5, gamma=1.5)
 )
+train_dataloader = dict(batch_size=4)
 optim_wrapper = dict(
     optimizer=dict(lr=2e-3), paramwise_cfg=dict(custom_keys={"backbone.streams": dict(lr_mult=0.5)})
 )
-train_cfg = dict(max_iters=2000)
+train_cfg = dict(max_iters=2500, val_interval=2500)
