@@ -20,7 +20,8 @@ model = dict(
         upscale=2,
         loss_decode=dict(type="BalancedBCELoss", positive_weight=0.7),
     ),
-    test_cfg=dict(size=(256, 256)),
+    # Chosen on 20 held-out photos, before they joined the training set.
+    test_cfg=dict(size=(256, 256), threshold=0.5),
 )
 _base_.train_dataloader.dataset.pipeline[2].update(
     brightness=(0.18, 0.78),
@@ -28,11 +29,11 @@ _base_.train_dataloader.dataset.pipeline[2].update(
     object_prob=0.3,
     recolour=dict(exposure=1.3, saturation=2.0, hue=90),
 )
-train_dataloader = dict(batch_size=8)
+train_dataloader = dict(batch_size=4)
 optim_wrapper = dict(
     optimizer=dict(lr=1.5e-3, weight_decay=0.05),
     paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.2))),
     clip_grad=dict(max_norm=1.0),
 )
-train_cfg = dict(max_iters=2000)
+train_cfg = dict(max_iters=6000, val_interval=6000)
 default_hooks = dict(checkpoint=dict(save_best="BER", rule="less"))

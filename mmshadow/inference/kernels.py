@@ -1,11 +1,11 @@
 """Inference-only stand-ins for standard layers, on oneDNN's CPU kernels."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from mmshadow.models.layers.attention import Attend
 from mmshadow.models.layers.sweeps import Sweeps
@@ -14,8 +14,9 @@ from mmshadow.models.layers.sweeps import Sweeps
 INTEGER_CHANNELS, INTEGER_PRODUCTS = 256, 5e8
 # A chunk of this many logits stays in the cache.
 CHUNK_LOGITS = 2**20
-# sigmoid(x) is exp(x) to within bf16's precision below -8, and bf16 reaches down to exp(-87).
-SIGMOID_MARGIN, MAX_LOGIT = 8, 60
+# bf16 has 128 steps in each octave, and reaches from exp(-87) to exp(88).
+STEPS_PER_NAT, BITS_OF_ONE = 128 / math.log(2), 0x3F80
+MAX_STEPS = 60 * STEPS_PER_NAT
 
 
 class PackedConv(nn.Module):
@@ -38,6 +39,12 @@ class PackedConv(nn.Module):
         return ops._convolution_pointwise.default(
             x, weight, self.bias, *self.geometry, self.activation, [], ""
         )
+
+
+def _range(x: Tensor) -> list[float]:
+    """Without negative numbers, bf16 has the order of its bits, which compare faster."""
+    bits = torch.stack(x.view(torch.int16).aminmax())
+    return (bits.view(torch.bfloat16) if bits[0] >= 0 else torch.stack(x.aminmax())).tolist()
 
 
 class IntegerConv(PackedConv):
@@ -70,7 +77,7 @@ class IntegerConv(PackedConv):
         if math.prod(x.shape[2:]) * self.products_per_pixel < INTEGER_PRODUCTS:
             return super().forward(x)
         x = x.to(torch.bfloat16, memory_format=torch.channels_last)
-        low, high = (float(limit) for limit in x.permute(0, 2, 3, 1).aminmax())
+        low, high = _range(x.permute(0, 2, 3, 1))
         # One level is spare, because the zero point rounds up so that no level falls below 0.
         scale = max(max(high, 0) - min(low, 0), 1e-12) / 254
         zero = math.ceil(-low / scale) if low < 0 else 0
@@ -112,32 +119,37 @@ def as_pointwise(conv: nn.ConvTranspose2d) -> nn.Conv2d:
     return pointwise
 
 
-def _linear(x: Tensor, weight: Tensor, activation: str = "none") -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x, weight, None, activation, [], "")
+def _linear(x: Tensor, weight: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, None, "none", [], "")
 
 
-def _in_chunks(q: Tensor, k: Tensor, v: Tensor, weigh: Callable[..., Tensor]) -> Tensor:
-    rows = max(64, CHUNK_LOGITS // len(k))
-    keys, values = (torch.ops.mkldnn._reorder_linear_weight(x.contiguous(), rows) for x in (k, v.T))
-    return torch.cat([_linear(weigh(chunk, keys), values) for chunk in q.split(rows)])
+def _exponentials(steps: Tensor, *, shift: bool) -> Tensor:
+    """exp(steps / STEPS_PER_NAT) to within 3%, which is about what bf16 logits lose anyway.
+
+    The bits of a float, read as an integer, are nearly linear in its logarithm (Schraudolph, 1999).
+    """
+    if shift:
+        # A row's maximum is 0 or more, but for rounding, so the integers' order is the floats'.
+        highest = steps.view(torch.int16).amax(dim=1, keepdim=True).view(torch.bfloat16)
+        steps.sub_(highest).clamp_(-MAX_STEPS, 0)
+    return steps.to(torch.int16).add_(BITS_OF_ONE).view(torch.bfloat16)
 
 
 class PackedAttend(Attend):
-    """bf16 attention whose exponentials are taken inside the first product, where that is safe."""
+    """bf16 attention in chunks, with a cheap exponential and the softmax's sum in the product."""
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         # Centring the keys leaves the softmax as it is, and puts each row's maximum above 0.
-        return torch.stack(list(map(self._one, q * self.scale, k - k.mean(1, keepdim=True), v)))
+        q, k = q * (self.scale * STEPS_PER_NAT), k - k.mean(dim=1, keepdim=True)
+        return torch.stack(list(map(self._one, q, k, F.pad(v, (0, 1), value=1))))
 
     def _one(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        bound = q.norm(dim=1, keepdim=True) * k.norm(dim=1).max()
-        if not bound.max() < MAX_LOGIT:
-            return _in_chunks(q, k, v, lambda *pair: _linear(*pair).softmax(dim=1))
-        # One more channel takes the bound off the logits, and one more of the values sums them.
-        ones = torch.ones_like(k[:, :1])
-        extras = ((q, -bound - SIGMOID_MARGIN), (k, ones), (v, ones))
-        q, k, v = (torch.cat(pair, dim=1) for pair in extras)
-        sums = _in_chunks(q, k, v, lambda *pair: _linear(*pair, "sigmoid"))
+        shift = not q.norm(dim=1).max() * k.norm(dim=1).max() < MAX_STEPS
+        rows = max(64, CHUNK_LOGITS // len(k))
+        pack = torch.ops.mkldnn._reorder_linear_weight
+        keys, values = (pack(x.contiguous(), rows) for x in (k, v.T))
+        weights = (_exponentials(_linear(chunk, keys), shift=shift) for chunk in q.split(rows))
+        sums = torch.cat([_linear(chunk, values) for chunk in weights])
         return sums[:, :-1] / sums[:, -1:]
 
 

@@ -117,9 +117,10 @@ def _inference_figures(
             gflops=round(counter.get_total_flops() / 1e9, 2),
             plain_peak_mb=peak_megabytes(works["plain"]),
         )
+    seconds = median_seconds(works, repeats)
+    # After the timing, whose first run packs the weights.
     if isinstance(fast.engine, TorchEngine):
         figures.update(fast_peak_mb=peak_megabytes(works["fast"]))
-    seconds = median_seconds(works, repeats)
     return figures | {
         **{f"{path}_ms": round(1000 * value, 2) for path, value in seconds.items()},
         "fast_per_second": round(1 / seconds["fast"], 1),

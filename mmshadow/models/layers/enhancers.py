@@ -22,13 +22,14 @@ class FeatureEnhancer(nn.Module):
         return self.attend(self.query(x), self.key(x), self.value(x))
 
     def channel(self, x: Tensor) -> Tensor:
+        pixels = x.permute(0, 2, 3, 1)
+        rows = pixels.flatten(1, 2)  # N x positions x C
         # Affinities are sums over the whole map, far too large for half precision.
         with full_precision(x):
-            pixels = x.permute(0, 2, 3, 1).float()
-            rows = pixels.flatten(1, 2)  # N x positions x C
-            affinity = (rows.transpose(1, 2) @ rows).softmax(dim=2)
-            mixed = (rows @ affinity.transpose(1, 2)).reshape(pixels.shape)
-        return mixed.permute(0, 3, 1, 2).to(x.dtype)
+            exact = rows.float()
+            affinity = (exact.transpose(1, 2) @ exact).softmax(dim=2)
+        mixed = rows @ affinity.transpose(1, 2).to(x.dtype)
+        return mixed.reshape(pixels.shape).permute(0, 3, 1, 2)
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.position_scale * self.position(x) + self.channel_scale * self.channel(x)
