@@ -9,8 +9,9 @@ from mmseg.registry import DATASETS
 
 from mmshadow.datasets.base import FileDataset, Sample, missing_data
 from mmshadow.errors import InputError
-from mmshadow.io.files import match_files, read_lines
+from mmshadow.io.files import match_files
 from mmshadow.io.masks import ValueMap
+from mmshadow.io.tags import read_tags
 
 
 class MaskedDataset(FileDataset):
@@ -93,8 +94,7 @@ class ChangeDataset(MaskedDataset):
         if "scenes" not in source:
             return samples
         path = self.root / source["scenes"]
-        rows = [re.fullmatch(r"(.+?)[\s,;]+([^\s,;]+)", line) for line in read_lines(path)]
-        tags = {row[1]: row[2] for row in rows if row}
+        tags = read_tags(path)
         for sample in samples:
             name = sample["name"].removeprefix(f"{sample['subset']}/")
             sample["scene"] = tags.get(name, "")

@@ -6,6 +6,7 @@ import pytest
 from mmshadow.errors import InputError
 from mmshadow.io import kaist
 from mmshadow.io.boxes import Box, read_bbgt, read_coco, read_xml, read_yolo
+from mmshadow.io.tags import read_tags
 
 
 def _file(text, name="labels.txt"):
@@ -68,3 +69,15 @@ def test_result_ids_count_from_one():
     assert [len(rows) for rows in kaist.read_results(_file("2,1,1,5,5,0.5"), 2)] == [0, 1]
     with pytest.raises(InputError, match="from 1 to 2"):
         kaist.read_results(_file("0,1,1,5,5,0.5"), 2)
+
+
+@pytest.mark.parametrize(
+    "line", ["a b.1 rain", "a b.1.PNG,rain,", '"a b.1";"rain"', "a b.1\train "]
+)
+def test_tags_are_read_however_a_spreadsheet_saved_them(line):
+    assert read_tags(_file(f"\ufeff{line}\r\n\r\n")) == {"a b.1": "rain"}
+
+
+def test_two_tags_for_one_name_are_refused():
+    with pytest.raises(InputError, match="gives a two tags"):
+        read_tags(_file("a rain\na.png fog"))
