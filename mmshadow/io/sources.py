@@ -63,7 +63,7 @@ def _at_their_own_pace(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFram
 
 
 def _stream_images(url: str) -> Generator[np.ndarray, None, None]:
-    options = {"rtsp_flags": "prefer_tcp"}
+    options, recorded = {"rtsp_flags": "prefer_tcp"}, False
     try:
         with av.open(
             url, options=options, timeout=TIMEOUT_SECONDS, metadata_errors="ignore"
@@ -78,6 +78,8 @@ def _stream_images(url: str) -> Generator[np.ndarray, None, None]:
                 raise RecordingEnded
     except av.FFmpegError as error:
         # The error's own text holds the whole URL.
+        if recorded:  # Connecting again would replay it from the start, for ever.
+            raise InputError(f"{redact(url)}: the recording broke off ({error.strerror})") from None
         raise ConnectionError(error.strerror) from None
 
 

@@ -80,10 +80,12 @@ def camera():
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            if self.path == "/recording.mp4":
+            if self.path in ("/recording.mp4", "/cut.mp4"):
+                content = _encode("v.mp4", 25).read_bytes()
                 self.send_response(200)
+                self.send_header("Content-Length", str(len(content)))
                 self.end_headers()
-                return self.wfile.write(_encode("v.mp4", 25).read_bytes())
+                return self.wfile.write(content[:-100] if "cut" in self.path else content)
             if self.path != "/live":
                 return self.send_error(404)
             connections.append(self.path)
@@ -116,6 +118,12 @@ def test_a_recording_at_a_url_plays_once_at_its_own_pace(camera, monkeypatch):
     monkeypatch.setattr(sources, "time", SimpleNamespace(monotonic=lambda: 0, sleep=waits.append))
     list(sources.open_source(f"{camera}/recording.mp4").frames)
     assert waits == pytest.approx(np.arange(1, 25) / 25)
+
+
+def test_a_recording_that_breaks_off_is_an_error_and_not_replayed(camera):
+    with pytest.raises(InputError, match="broke off") as caught:
+        list(islice(sources.open_source(f"{camera}/cut.mp4").frames, 50))
+    assert "secret" not in str(caught.value)
 
 
 def test_a_wrong_stream_address_is_an_error(camera):
