@@ -3,9 +3,3 @@
 _base_ = "rgbt-r18_msrs-short.py"
 _base_.train_dataloader.dataset.pipeline[3].update(probs=(0.15, 0.15))
 _base_.train_dataloader.dataset.pipeline[4].update(prob=0.5)
-
-# Faults at test time, off until --cfg-options turns one on.
-faults = [dict(type="DropImage", probs=(0, 0)), dict(type="ShiftImage", pixels=24, prob=0)]
-test_dataloader = dict(
-    dataset=dict(pipeline=[dict(type="LoadSample"), *faults, dict(type="PackSample")])
-)

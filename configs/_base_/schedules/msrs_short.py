@@ -9,3 +9,9 @@ _base_.train_dataloader.dataset.pipeline[1].update(
 )
 optim_wrapper = dict(clip_grad=dict(max_norm=10))
 default_hooks = dict(checkpoint=dict(save_best="person_AP50", rule="greater"))
+
+# Faults at test time, off until --cfg-options turns one on.
+faults = [dict(type="DropImage", probs=(0, 0)), dict(type="ShiftImage", pixels=24, prob=0)]
+test_dataloader = dict(
+    dataset=dict(pipeline=[dict(type="LoadSample"), *faults, dict(type="PackSample")])
+)
