@@ -19,6 +19,7 @@ from mmshadow.io.video import DEFAULT_RATE, Frame, Video, to_image
 
 TIMEOUT_SECONDS = 10.0
 RETRY_SECONDS = 1.0
+PLAYLISTS = ("hls", "dash")
 
 logger = logging.getLogger("mmshadow")
 
@@ -62,6 +63,13 @@ def _at_their_own_pace(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFram
         yield frame
 
 
+def _is_recording(file: av.container.InputContainer) -> bool:
+    """A live MP4 has a duration too, but no size. A snapshot is fetched again and again."""
+    if file.format.name in (*PLAYLISTS, "rtsp"):
+        return bool(file.duration)
+    return (file.size or 0) > 0 and not file.format.name.endswith(("image2", "_pipe"))
+
+
 def _stream_images(url: str) -> Generator[np.ndarray, None, None]:
     options, recorded = {"rtsp_flags": "prefer_tcp"}, False
     try:
@@ -70,9 +78,9 @@ def _stream_images(url: str) -> Generator[np.ndarray, None, None]:
         ) as file:
             if not file.streams.video:
                 raise ConnectionError("no video in the stream")
-            frames, recorded = file.decode(video=0), bool(file.duration)
+            frames, recorded = file.decode(video=0), _is_recording(file)
             # These arrive in bursts, of which only the last frame would be seen.
-            bursts = recorded or file.format.name in ("hls", "dash")
+            bursts = recorded or file.format.name in PLAYLISTS
             yield from map(to_image, _at_their_own_pace(frames) if bursts else frames)
             if recorded:
                 raise RecordingEnded

@@ -17,11 +17,9 @@ from mmshadow.io.images import write_image
 from mmshadow.io.video import Video
 
 
-def _encode(name, count):
+def _encode(name, count, flags="faststart"):
     """Frame n has the grey level n / 3."""
-    with av.open(
-        name, "w", options={"movflags": "faststart"} if name.endswith("mp4") else {}
-    ) as file:
+    with av.open(name, "w", options={"movflags": flags} if name.endswith("mp4") else {}) as file:
         stream = file.add_stream("mpeg4", 25, width=64, height=48)
         for number in range(count):
             image = np.full((48, 64, 3), number // 3, np.uint8)
@@ -75,17 +73,21 @@ def test_a_password_is_never_shown(url):
 
 @pytest.fixture
 def camera():
-    """A loopback MJPEG camera that hangs up after a few frames. Connection n shows level 50 n."""
+    """A loopback MJPEG camera that hangs up after a few frames. Connection n shows level 50 n.
+
+    It also serves the current folder's files.
+    """
     connections = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            if self.path in ("/recording.mp4", "/cut.mp4"):
-                content = _encode("v.mp4", 25).read_bytes()
+            if (file := Path(self.path[1:])).is_file():
+                content = file.read_bytes()
                 self.send_response(200)
-                self.send_header("Content-Length", str(len(content)))
+                if file.stem != "live":
+                    self.send_header("Content-Length", str(len(content)))
                 self.end_headers()
-                return self.wfile.write(content[:-100] if "cut" in self.path else content)
+                return self.wfile.write(content[:-100] if file.stem == "cut" else content)
             if self.path != "/live":
                 return self.send_error(404)
             connections.append(self.path)
@@ -113,14 +115,26 @@ def test_a_stream_reconnects_without_logging_its_password(camera, monkeypatch, c
     assert "secret" not in caplog.text
 
 
-def test_a_recording_at_a_url_plays_once_at_its_own_pace(camera, monkeypatch):
+@pytest.mark.parametrize("name", ["live.mp4", "snapshot.jpg"])
+def test_a_live_mp4_and_a_snapshot_are_not_recordings(camera, monkeypatch, name):
+    monkeypatch.setattr(sources, "RETRY_SECONDS", 0.01)
+    _encode("live.mp4", 5, "frag_every_frame+empty_moov+skip_trailer")
+    write_image(Path("snapshot.jpg"), photo())
+    with closing(sources.open_source(f"{camera}/{name}").frames) as frames:
+        assert any(frame.number > 5 for frame in frames)
+
+
+@pytest.mark.parametrize("name", ["v.mp4", "v.ts"])
+def test_a_recording_at_a_url_plays_once_at_its_own_pace(camera, monkeypatch, name):
+    _encode(name, 25)
     waits = []
     monkeypatch.setattr(sources, "time", SimpleNamespace(monotonic=lambda: 0, sleep=waits.append))
-    list(sources.open_source(f"{camera}/recording.mp4").frames)
+    list(islice(sources.open_source(f"{camera}/{name}").frames, 50))
     assert waits == pytest.approx(np.arange(1, 25) / 25)
 
 
 def test_a_recording_that_breaks_off_is_an_error_and_not_replayed(camera):
+    _encode("cut.mp4", 25)
     with pytest.raises(InputError, match="broke off") as caught:
         list(islice(sources.open_source(f"{camera}/cut.mp4").frames, 50))
     assert "secret" not in str(caught.value)
