@@ -103,6 +103,24 @@ def test_a_drop_just_before_a_change_of_light_is_found():
     assert [event[0] for event in events] == ["dropped"]
 
 
+@pytest.mark.parametrize("level", [20, 230])
+@pytest.mark.parametrize(("shown", "hidden"), [(5, 3), (5, 30), (1, 3)])
+def test_a_lorry_that_fills_most_of_the_picture_changes_nothing(level, shown, hidden):
+    lorry = scene()
+    lorry[:, 10:80] = level
+    events = play(
+        (5, scene()), (shown, scene(x=40)), (hidden, lorry), (15, scene(x=40)), (3, scene())
+    )
+    assert [event[:2] for event in events] == [("dropped", 1), ("cleared", 1)]
+    assert events[1][2] == 21 + shown + hidden
+
+
+def test_a_drop_is_found_after_the_camera_has_moved():
+    other = np.repeat(photo(96, 64, seed=5)[..., :1] // 2, 3, axis=2)
+    events = play((5, other), (12, scene()), (5, scene(x=40)))
+    assert events == [("dropped", 1, 19)]
+
+
 def test_an_alarm_clears_under_a_shadow_that_came_later():
     shade = np.ones((64, 96, 1))
     shade[18:52, 28:62] = 0.6

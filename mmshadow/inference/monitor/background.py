@@ -8,8 +8,11 @@ import numpy as np
 SAMPLES = 9
 # Samples start close together, so that traffic in the first frame soon drops out.
 INTERVALS = (0.2, 1.5)
-# A new light or a moved camera: this share of the picture differs by this many levels.
-UPHEAVAL_SHARE, UPHEAVAL_LEVELS, UPHEAVAL_SECONDS = 0.4, 25, 1.0
+# A new light, a moved camera or a lorry: this share of the picture differs by this many levels.
+UPHEAVAL_SHARE, UPHEAVAL_LEVELS = 0.4, 25
+# A new light is accepted soon. Anything else gets time to pass.
+LIGHT_SECONDS, PASSING_SECONDS = 1.0, 10.0
+STRIDE = 8
 
 
 def median_image(images: list[np.ndarray]) -> np.ndarray:
@@ -22,22 +25,40 @@ def median_image(images: list[np.ndarray]) -> np.ndarray:
     return images[(len(images) - 1) // 2].copy()
 
 
+def _only_relit(frame: np.ndarray, road: np.ndarray, differs: np.ndarray) -> bool:
+    """Whether the road's pattern still shows where the frame `differs` from it."""
+    small = (
+        cv2.resize(x, differs.shape[::-1], interpolation=cv2.INTER_AREA) for x in (frame, road)
+    )
+    now, before = (cv2.Laplacian(x.sum(axis=2, dtype=np.float32), -1)[differs] for x in small)
+    return (np.sign(now) * before).sum() > np.abs(before).sum() / 2
+
+
 class Background:
-    """Something new takes about seven seconds to become part of `image`."""
+    """Something new takes about seven seconds to become part of `image`.
+
+    `replaced` says that the newest `image` shows another view, not the last one in a new light.
+    """
 
     image: np.ndarray
 
     def __init__(self) -> None:
         self.samples: deque[np.ndarray] = deque(maxlen=SAMPLES)
         self.started = self.due = self.last_calm = 0.0
-        self.upset = False
+        self.upset = self.replaced = False
 
     def update(self, frame: np.ndarray, time: float) -> bool:
         """Returns whether `image` is new. While `upset`, the frame is not comparable with it."""
+        restart, self.replaced = not self.samples, False
         if self.samples:
-            difference = cv2.absdiff(frame[::8, ::8], self.image[::8, ::8]).max(axis=2)
-            self.upset = (difference > UPHEAVAL_LEVELS).mean() > UPHEAVAL_SHARE
-        if not self.samples or (self.upset and time - self.last_calm > UPHEAVAL_SECONDS):
+            difference = cv2.absdiff(frame[::STRIDE, ::STRIDE], self.image[::STRIDE, ::STRIDE])
+            differs, lasted = difference.max(axis=2) > UPHEAVAL_LEVELS, time - self.last_calm
+            self.upset = differs.mean() > UPHEAVAL_SHARE
+            if self.upset and lasted > LIGHT_SECONDS:
+                relit = _only_relit(frame, self.image, differs)
+                self.replaced = not relit and lasted > PASSING_SECONDS
+                restart = relit or self.replaced
+        if restart:
             self.samples.clear()
             self.started, self.due, self.upset = time, time, False
         if not self.upset:

@@ -146,7 +146,7 @@ class Monitor:
         memory = SAMPLES * INTERVALS[1]
         self._retired = [t for t in self._retired if self._time - t.last_seen < memory]
         for track in (*self._candidates, *self._alarms, *self._retired):
-            track.restore_road(self._background.image)
+            track.restore_road(self._background.image, replaced=self._background.replaced)
         self._reference = self.engine.encode(self.processing.prepare(self._background.image))
 
     def _follow_alarms(

@@ -70,10 +70,10 @@ class Track:
         near = SHAKE + 1
         return -across - near < left - x < width + near and -down - near < top - y < height + near
 
-    def restore_road(self, background: np.ndarray) -> None:
+    def restore_road(self, background: np.ndarray, *, replaced: bool) -> None:
         """Keep the object out of the background, following the light on the road around it."""
         patch, around, light = background[self.window], ~self.cover, _light(background[::16, ::16])
-        self.gain, self.light = self.gain * light / self.light, light
+        self.gain, self.light = self.gain * (1 if replaced else light / self.light), light
         if around.any():
             local = _light(patch[around]) / _light(self.road[around])
             # A jump that only this place shows is a shadow if the road's pattern shows through it,
