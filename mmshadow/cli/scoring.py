@@ -10,7 +10,13 @@ from mmshadow.cli import common
 def masks(args: Namespace) -> None:
     from mmshadow.workflows.score import score_masks
 
-    common.print_metrics(score_masks(args.kind, args.predicted, args.true), as_json=args.json)
+    scores = score_masks(args.kind, args.predicted, args.true, value_map=args.value_map)
+    common.print_metrics(scores, as_json=args.json)
+
+
+def value_pair(text: str) -> tuple[int, int]:
+    stored, label = map(int, text.split("="))
+    return stored, label
 
 
 def kaist(args: Namespace) -> None:
@@ -30,6 +36,13 @@ def add_commands(commands: Any) -> None:
         parser.set_defaults(run=masks)
         parser.add_argument("predicted", type=Path, help="a folder of predicted masks")
         parser.add_argument("true", type=Path, help="a folder of true masks with the same names")
+        parser.add_argument(
+            "--value-map",
+            type=value_pair,
+            nargs="+",
+            metavar="STORED=LABEL",
+            help="for class-coded true masks; a label is 0, 1 or 255 (ignore)",
+        )
     parser = common.add_command(kinds, "kaist", kaist)
     parser.add_argument("results", type=Path, help="lines of id,x,y,w,h,score")
     parser.add_argument("annotations", type=Path, help="the test JSON, or a bbGt or XML folder")

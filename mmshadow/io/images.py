@@ -43,7 +43,8 @@ def read_pixels(source: ImageSource) -> np.ndarray:
     except FileNotFoundError as error:
         raise InputError(f"{source}: no such file") from error
     except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"{source}: not a whole image ({error}); replace it") from error
+        cure = "replace it, or convert it to JPEG or PNG"
+        raise InputError(f"{source}: not a whole image ({error}); {cure}") from error
 
 
 def _from_pillow(image: Image.Image) -> np.ndarray:

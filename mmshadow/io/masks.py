@@ -13,16 +13,17 @@ from mmshadow.io.images import describe_size, read_pixels
 IGNORE = 255
 # The rule of Stony Brook's reference script.
 POSITIVE_ABOVE = 125
+JPEG_SCATTER = 40
 CDNET_CODES = frozenset({0, 50, 85, 170, 255})
 
 ValueMap = Sequence[Sequence[int]]
 
 
 def read_levels(path: Path) -> np.ndarray:
-    return _levels(read_pixels(path))
+    return _levels(read_pixels(path), path)
 
 
-def _levels(pixels: np.ndarray) -> np.ndarray:
+def _levels(pixels: np.ndarray, path: Path) -> np.ndarray:
     """The brightest channel of each pixel, with transparent pixels as 0."""
     if pixels.ndim == 2:
         return pixels
@@ -31,8 +32,14 @@ def _levels(pixels: np.ndarray) -> np.ndarray:
         return levels
     alpha = np.ascontiguousarray(pixels[..., 3])
     shown = cv2.multiply(levels, alpha, scale=1 / 255)
-    # Black paint on a transparent layer.
-    return alpha if not shown.any() and alpha.min() == 0 else shown
+    if shown.any() or alpha.min() > 0:
+        return shown
+    if alpha.mean() > POSITIVE_ABOVE:
+        raise InputError(
+            f"{path}: is mostly black and partly transparent, so either empty or painted in black; "
+            "save it as 0/255"
+        )
+    return alpha  # Black paint on a transparent layer.
 
 
 def _scaled(levels: np.ndarray) -> np.ndarray:
@@ -70,13 +77,13 @@ def read_mask(path: Path, value_map: ValueMap | None = None) -> np.ndarray:
     if value_map is not None:
         return _decode_classes(path, value_map)
     pixels = read_pixels(path)
-    levels = _scaled(_levels(pixels))
+    levels = _scaled(_levels(pixels, path))
     if _is_painted(pixels) and levels.max() > POSITIVE_ABOVE:
         return _decode_paint(levels, pixels, path)
     if _looks_class_coded(levels):
         raise InputError(
             f"{path}: its values {np.unique(levels)[-4:].tolist()} look like class codes; "
-            "save it as 0/255 or give the data set a value_map"
+            "save it as 0/255, or give the data set a value_map or `score` a --value-map"
         )
     return (levels > POSITIVE_ABOVE).view(np.uint8)
 
@@ -93,27 +100,35 @@ def _decode_paint(levels: np.ndarray, pixels: np.ndarray, path: Path) -> np.ndar
     """Half of the paint's own level divides: JPEG would scatter VOC's 128 to both sides of 125."""
     paint = float(np.median(levels[levels > levels.max() // 2]))
     mask = levels > min(POSITIVE_ABOVE, paint / 2)
+    if mask.all() and np.ptp(levels) > JPEG_SCATTER:  # The background is grey.
+        mask = levels > POSITIVE_ABOVE
     if mask.all() and np.ptp(pixels, axis=(0, 1)).max() > 100:
         raise InputError(f"{path}: has several colours and no black background; save it as 0/255")
     return mask.view(np.uint8)
 
 
 def _decode_classes(path: Path, value_map: ValueMap) -> np.ndarray:
-    value_map = list(dict(value_map).items())  # type: ignore[arg-type]
-    levels, codes = read_levels(path), [stored for stored, _ in value_map]
-    if not np.isin(levels, codes).all():
-        with Image.open(path) as image:
-            if image.mode == "P":
-                levels = np.asarray(ImageOps.exif_transpose(image))
-    known = np.isin(levels, codes)
-    if not known.all():
-        raise InputError(f"{path}: value_map lacks {np.unique(levels[~known])[:8].tolist()}")
-    mask = np.zeros(levels.shape, np.uint8)
-    for stored, label in value_map:
+    labels: dict[int, int] = dict(value_map)  # type: ignore[arg-type]
+    for stored, label in labels.items():
         if label not in (0, 1, IGNORE):
             raise InputError(f"value_map sends {stored} to {label}; use 0, 1 or {IGNORE} (ignore)")
-        mask[levels == stored] = label
-    return mask
+    readings = [read_levels(path)]
+    with Image.open(path) as image:
+        if image.mode == "P":
+            readings.append(np.asarray(ImageOps.exif_transpose(image)))
+    masks = [
+        np.select([values == stored for stored in labels], list(labels.values())).astype(np.uint8)
+        for values in readings
+        if np.isin(values, list(labels)).all()
+    ]
+    if not masks:
+        lacking = np.setdiff1d(readings[-1], list(labels))
+        raise InputError(f"{path}: value_map lacks {lacking[:8].tolist()}")
+    if not np.array_equal(masks[0], masks[-1]):
+        raise InputError(
+            f"{path}: value_map fits both its palette's colours and its indices; save it in grey"
+        )
+    return masks[0]
 
 
 def check_same_view(image: np.ndarray, mask: np.ndarray, mask_path: Path) -> None:

@@ -9,15 +9,17 @@ from mmshadow.errors import InputError, refuse_if_any
 from mmshadow.evaluation import miss_rate, pixels
 from mmshadow.io import kaist
 from mmshadow.io.files import match_files, try_each
-from mmshadow.io.masks import check_same_view, read_mask, read_soft_mask
+from mmshadow.io.masks import ValueMap, check_same_view, read_mask, read_soft_mask
 
 
-def score_masks(kind: Literal["ber", "f1"], predicted: Path, true: Path) -> dict[str, float]:
+def score_masks(
+    kind: Literal["ber", "f1"], predicted: Path, true: Path, *, value_map: ValueMap | None = None
+) -> dict[str, float]:
     """Pixel totals over two folders of masks that share their names."""
     groups, problems = match_files(predicted, true)
 
     def count(paths: tuple[Path, ...]) -> np.ndarray:
-        levels, truth = read_soft_mask(paths[0]), read_mask(paths[1])
+        levels, truth = read_soft_mask(paths[0]), read_mask(paths[1], value_map)
         check_same_view(truth, levels, paths[0])
         return pixels.count_pixels(pixels.binarize(levels, truth), truth)
 

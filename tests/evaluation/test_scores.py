@@ -40,6 +40,15 @@ def test_scores_are_pixel_totals(folders, capsys, kind, expected):
     assert json.loads(capsys.readouterr().out) == pytest.approx(expected)
 
 
+def test_class_coded_truth_takes_a_value_map(folders, capsys):
+    write_image(Path("true/a.bmp"), np.array([[50, 170, 170, 255]], np.uint8))
+    assert run_cli("score", "f1", *folders) == 2
+    assert "--value-map" in capsys.readouterr().err
+    codes = ["0=0", "1=1", "50=1", "170=255", "255=0"]
+    assert run_cli("score", "f1", *folders, "--json", "--value-map", *codes) == 0
+    assert json.loads(capsys.readouterr().out)["IoU"] == 75
+
+
 def test_scoring_imports_no_torch(folders):
     code = "import sys; from mmshadow.cli.main import main; main(sys.argv[1:])\n"
     code += "print('torch' in sys.modules)"

@@ -94,6 +94,7 @@ def _palette():
         Image.fromarray(MASK.astype(np.uint16) * 256),
         Image.fromarray(MASK.astype(np.uint16) * 65535),
         Image.fromarray(np.dstack([0 * MASK] * 3 + [MASK * 255])),
+        Image.fromarray(np.uint8([(80, 80, 80), (0, 150, 0)])[MASK]),
         _palette(),
     ],
 )
@@ -167,7 +168,13 @@ def test_dark_red_survives_jpeg():
 
 
 @pytest.mark.parametrize(
-    "pixels", [[[0, 50, 85, 170, 255]], [[0, 170, 255]], [[(255, 255, 255), (0, 0, 255)]]]
+    "pixels",
+    [
+        [[0, 50, 85, 170, 255]],
+        [[0, 170, 255]],
+        [[(255, 255, 255), (0, 0, 255)]],
+        [[(0, 0, 0, 255), (0, 0, 0, 255), (0, 0, 0, 0)]],
+    ],
 )
 def test_a_mask_that_could_mean_two_things_is_refused(pixels):
     write_image(Path("m.png"), np.array(pixels, np.uint8))
@@ -178,6 +185,14 @@ def test_a_mask_that_could_mean_two_things_is_refused(pixels):
 def test_a_value_map_may_be_a_dict_of_palette_indices():
     _palette().save("m.png")
     assert np.array_equal(read_mask(Path("m.png"), {0: 0, 1: 1}), MASK)
+
+
+def test_a_value_map_that_fits_a_palette_in_two_ways_is_refused():
+    image = _palette()
+    image.putpalette([0, 0, 0, 255, 255, 255])
+    image.save("m.png")
+    with pytest.raises(InputError, match="colours and its indices"):
+        read_mask(Path("m.png"), [(0, 0), (1, 1), (255, IGNORE)])
 
 
 def test_a_cut_deep_png_is_refused():
