@@ -1,4 +1,7 @@
-"""ConvNeXt-Tiny on large crops, aimed at DODNet's F1 of 80.8. Not yet run at full size."""
+"""ConvNeXt-Tiny on large crops, aimed at DODNet's F1 of 80.8. Not yet run at full size.
+
+Name folders of photos without traffic in `train_dataloader.dataset.textures`.
+"""
 
 _base_ = "../tiny/drop-tiny.py"
 model = dict(

@@ -1,4 +1,7 @@
-"""Three stages of ConvNeXt-Atto, and a learned comparison of the two frames."""
+"""Three stages of ConvNeXt-Atto, and a learned comparison of the two frames.
+
+The starter was also given photos in `train_dataloader.dataset.textures`; see its card.
+"""
 
 _base_ = "../_base_/schedules/drops_short.py"
 model = dict(

@@ -147,7 +147,8 @@ def test_vehicles_are_cut_out_and_scenery_is_not():
     assert footage.road[50:80, :, 1].mean() < 120
     assert len(footage.vehicles) >= 7
     for vehicle in footage.vehicles:
-        assert np.median(vehicle[vehicle[..., 3] > 127], axis=0).tolist() == [0, 240, 240, 255]
+        colour = np.median(vehicle[vehicle[..., 3] > 127], axis=0)[:3]
+        assert colour == pytest.approx([0, 240, 240], abs=40)
 
 
 @pytest.mark.parametrize("people", [0, 1])

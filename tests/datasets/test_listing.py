@@ -8,6 +8,7 @@ from helpers import photo, small_config, write_video
 from mmshadow.datasets.masked import ChangeDataset, ShadowDataset
 from mmshadow.datasets.videos import VideoPairDataset
 from mmshadow.errors import InputError
+from mmshadow.io.images import write_image
 from mmshadow.workflows.configs import load_config
 from mmshadow.workflows.running import build_dataset
 
@@ -54,6 +55,26 @@ def test_a_long_video_keeps_no_more_frames(length):
     starts = [[int(sample["name"][2:]) for sample in part.data_list] for part in (train, val)]
     assert len(train) == 10
     assert max(starts[0]) + 16 < min(starts[1])
+
+
+def test_photos_and_empty_roads_are_the_scenery(rendered):
+    write_image(Path("photos/a.png"), np.full((30, 40, 3), 7, np.uint8))
+    Path("photos/broken.png").touch()
+    dataset = VideoPairDataset(
+        data_root=rendered / "drop", videos="roads/train", textures=[Path("photos").absolute()]
+    )
+    assert [image.max() == 7 for image in dataset.scenery] == [True, False, False]
+    assert ["broken.png" in problem for problem in dataset.find_problems()] == [True]
+
+
+def test_drop_tinys_pipeline_takes_labelled_pairs(rendered):
+    pipeline = load_config("drop-tiny").train_dataloader.dataset.pipeline
+    dataset = ChangeDataset(
+        data_root=rendered / "drop/pairs/test",
+        sources=[dict(before="A", after="B", masks="label")],
+        pipeline=[dict(type="LoadSample"), *pipeline[1:]],
+    )
+    assert {dataset[index]["inputs"].shape for index in range(3)} == {(6, 128, 128)}
 
 
 def test_boxes_are_clipped_dropped_or_refused(rendered):

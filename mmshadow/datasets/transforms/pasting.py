@@ -68,7 +68,7 @@ class PasteObjects(BaseTransform):
         images, labels = get_images(sample), sample["gt_seg_map"].copy()
         for _ in range(rng.integers(self.count[0], self.count[1] + 1)):
             textured = self.scenery_prob and rng.random() < self.scenery_prob
-            scenery = sample["dataset"].scenery if textured else []
+            scenery = getattr(sample["dataset"], "scenery", []) if textured else []
             side = log_uniform(rng, *self.side)
             sprite = random_sprite(side, sample.get("cutouts", ()), rng, scenery)
             if (window := self._find_place(sprite, images, rng)) is None:
@@ -109,7 +109,8 @@ class PasteTraffic(BaseTransform):
     def transform(self, sample: Sample) -> Sample:
         rng = random_generator()
         images = get_images(sample)
-        roads = [video.vehicles for video in sample["dataset"].footage if video.vehicles]
+        footage = getattr(sample["dataset"], "footage", ())
+        roads = [video.vehicles for video in footage if video.vehicles]
         for _ in range(rng.integers(self.count[0], self.count[1] + 1)):
             side = log_uniform(rng, *self.side)
             if not roads or rng.random() < self.people:
@@ -121,6 +122,7 @@ class PasteTraffic(BaseTransform):
                 sprite = vehicle_sprite(vehicles[rng.integers(len(vehicles))], side, rng)
             index = int(rng.random() < 0.65)
             image, bit = images[index], (IN_EARLIER, IN_LATER)[index]
+            bit |= 0 if sample.get("objects_known") else CHANGED
             window = sprite.random_window(image.shape[:2], rng)
             if window and not (sample["gt_seg_map"][window][sprite.alpha > 0.5] & bit).any():
                 image[window] = sprite.over(image[window])
