@@ -16,7 +16,7 @@ from mmshadow.io.description import Description
 CODES = ("before_code", "after_code")
 
 
-def _session(model: str | bytes) -> onnxruntime.InferenceSession:
+def _session(model: str | bytes, folder: Path | None = None) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
@@ -25,6 +25,9 @@ def _session(model: str | bytes) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = min(allowed, 8)
     # Threads that spin between runs would take the cores from decoding and drawing.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    if folder is not None:
+        key = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(key, str(folder))
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
@@ -38,7 +41,7 @@ class OnnxEngine:
     mask_only = False
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = path.absolute()
         try:
             self.session = _session(str(path))
         except Exception as error:  # ONNX Runtime's errors share no other base.
@@ -50,9 +53,10 @@ class OnnxEngine:
     def _halves(self) -> list[Any]:
         import onnx
 
-        cut = onnx.utils.Extractor(onnx.load(self.path)).extract_model
+        # onnx refuses linked weights in a hard-linked file, which is how uv and conda install.
+        cut = onnx.utils.Extractor(onnx.load(self.path, load_external_data=False)).extract_model
         halves = cut(["after"], [CODES[1]]), cut(list(CODES), ["change", "direction"])
-        return [_session(half.SerializeToString()) for half in halves]
+        return [_session(half.SerializeToString(), self.path.parent) for half in halves]
 
     def run(self, *batches: np.ndarray) -> list[np.ndarray]:
         return _run(self.session, *batches)
