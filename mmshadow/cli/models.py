@@ -89,7 +89,7 @@ def list_all(args: Namespace) -> None:
     from mmshadow import zoo
     from mmshadow.workflows.catalog import CONFIGS, shipped_configs
 
-    print("Starter models" if zoo.starters() else "No starter models are installed.")
+    print("Starter models")
     for name, path in zoo.starters().items():
         print(f"  {name:<12} {path.stat().st_size / 1e6:4.1f} MB  card: {path.with_suffix('.md')}")
     print(f"\nConfigs, in {CONFIGS}")

@@ -32,6 +32,8 @@ def test(
     """Score in fp32. `processing` overrides settings such as `size`, `tile` and `flip`."""
     if show_maps and show_dir is None:
         raise InputError("--show-maps needs --show-dir")
+    if not cfg.get("test_dataloader"):
+        raise InputError(f"{cfg.filename}: has no test_dataloader, so there is nothing to test on")
     drop_phases(cfg, "train", "val")
     refuse_bad_data(cfg, "test_dataloader")
     cfg.load_from, cfg.resume = None, False

@@ -14,6 +14,7 @@ from mmengine.registry import HOOKS
 from mmshadow.engine.checkpoints import read_checkpoint
 from mmshadow.engine.depthwise import DepthwiseConv, speed_up_depthwise
 from mmshadow.errors import InputError
+from mmshadow.workflows.configs import load_config
 from mmshadow.workflows.test import test as score
 from mmshadow.workflows.train import train
 
@@ -47,6 +48,14 @@ def test_a_resumed_run_equals_an_unbroken_one(rendered, task, loader):
     torch.testing.assert_close(
         _weights("moved/iter_4.pth"), _weights("whole/iter_4.pth"), rtol=0, atol=0
     )
+
+
+def test_the_config_that_a_run_saves_can_test_it(rendered, checkpoints):
+    (saved,) = checkpoints["shadow"].parent.glob("*/demo-shadow.py")
+    expected = score(small_config("shadow", rendered), checkpoints["shadow"])
+    assert score(load_config(saved), checkpoints["shadow"]) == expected
+    with pytest.raises(InputError, match="no test_dataloader"):
+        score(load_config(saved, options=dict(test_dataloader=None)), checkpoints["shadow"])
 
 
 def test_a_run_killed_in_the_middle_of_a_save_resumes_exactly(rendered):
