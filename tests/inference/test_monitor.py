@@ -121,6 +121,19 @@ def test_a_drop_is_found_after_the_camera_has_moved():
     assert events == [("dropped", 1, 19)]
 
 
+def test_part_of_someone_who_stands_is_no_drop_until_it_is_left_behind():
+    attended = scene(x=40)
+    attended[2:30, 35:55] = 20
+    assert play((5, scene()), (20, attended), (20, scene())) == []
+    assert play((5, scene()), (20, attended), (5, scene(x=40))) == [("dropped", 1, 25)]
+
+
+def test_a_large_object_on_top_of_a_small_one_gets_its_own_alarm():
+    small, large = scene(), scene()
+    small[30:36, 40:46] = large[22:48, 30:58] = (230, 40, 230)
+    assert play((5, scene()), (5, small), (5, large)) == [("dropped", 1, 7), ("dropped", 2, 12)]
+
+
 def test_an_alarm_clears_under_a_shadow_that_came_later():
     shade = np.ones((64, 96, 1))
     shade[18:52, 28:62] = 0.6

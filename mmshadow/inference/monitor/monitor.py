@@ -19,6 +19,8 @@ from mmshadow.visualization.overlays import RED, draw_boxes
 CLEAR_SECONDS = 1.0
 # A candidate may be hidden for this long, or for as long as it has been seen if that is less.
 HIDDEN_SECONDS = 2.0
+# Something that touches a larger change waits for that to leave, but no longer than this.
+ATTENDED_SECONDS = 30.0
 # A gap in the video counts as this long at most: nothing was seen during it.
 LONGEST_STEP = 1.0
 MAX_CANDIDATES = 64
@@ -182,12 +184,16 @@ class Monitor:
                 track.seen_seconds += step
                 track.score += step * score
                 track.last_seen = self._time
+                track.alone_seconds = max(
+                    0, track.alone_seconds + (step if track.alone(small) else -step)
+                )
             lost = self._time - track.last_seen > min(HIDDEN_SECONDS, track.seen_seconds)
-            if lost or sight is Sight.ROAD or any(a.overlaps(track.box) for a in self._alarms):
+            if lost or sight is Sight.ROAD or any(a.explains(track.box) for a in self._alarms):
                 continue
             mean_score = track.score / max(track.seen_seconds, 1e-6)
             lasted = self._time - track.since >= self.hold and track.seen_seconds >= self.hold / 2
-            if seen and lasted and mean_score > self.processing.threshold:
+            free = track.alone_seconds >= self.hold / 4 or track.seen_seconds > ATTENDED_SECONDS
+            if seen and lasted and free and mean_score > self.processing.threshold:
                 self._alarms[track] = self._dropped(track, image, mean_score)
                 events.append(self._alarms[track])
             else:
@@ -220,7 +226,7 @@ class Monitor:
             box, (x, y) = tuple(stats[label, :4].tolist()), centres[label].astype(int)
             if len(self._candidates) >= MAX_CANDIDATES:
                 break
-            known = any(track.overlaps(box) for track in (*in_sight, *self._alarms))
+            known = any(track.explains(box) for track in (*in_sight, *self._alarms))
             if not known and self._allowed[y, x] and max(box[2:] * scale) >= self.min_size:
                 self._candidates.append(
                     Track(blobs == label, small, self._background.image, self._time)
