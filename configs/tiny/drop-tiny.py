@@ -20,11 +20,11 @@ model = dict(
 )
 _base_.train_dataloader.dataset.pipeline[1].update(rotate=30, zoom=(0.4, 1.5))
 _base_.train_dataloader.dataset.pipeline[2].update(
-    count=(2, 5), side=(12, 64), chances=(0.7, 0.15, 0.15), scenery_prob=0.85, avoid_traffic=True
+    count=(1, 4), side=(12, 64), chances=(0.7, 0.15, 0.15), scenery_prob=0.85, avoid_traffic=True
 )
 _base_.train_dataloader.dataset.pipeline[3].update(pixels=16, prob=0.4)
 _base_.train_dataloader.dataset.pipeline.insert(
-    3, dict(type="PasteTraffic", count=(0, 2), side=(16, 80))
+    3, dict(type="PasteTraffic", count=(1, 4), side=(16, 88), people=0.15, rendered=0.65)
 )
 train_dataloader = dict(batch_size=4)
 optim_wrapper = dict(

@@ -151,12 +151,14 @@ def test_vehicles_are_cut_out_and_scenery_is_not():
         assert colour == pytest.approx([0, 240, 240], abs=40)
 
 
-@pytest.mark.parametrize("people", [0, 1])
-def test_pasted_traffic_is_no_change_and_hides_no_object(people):
+@pytest.mark.parametrize(("people", "rendered"), [(0, 0), (0, 1), (1, 0)])
+def test_pasted_traffic_is_no_change_and_hides_no_object(people, rendered):
     sample = _pair() | dict(dataset=SimpleNamespace(footage=[_footage()], scenery=[photo()]))
     sample = pasting.PasteObjects(count=(3, 3), chances=(0, 1, 0), scenery_prob=1)(sample)
     before, labels = sample["img"].copy(), sample["gt_seg_map"].copy()
-    sample = pasting.PasteTraffic(count=(20, 20), side=(14, 30), people=people)(sample)
+    sample = pasting.PasteTraffic(count=(20, 20), side=(14, 30), people=people, rendered=rendered)(
+        sample
+    )
     difference = np.abs(sample["img"].astype(int) - before).max(axis=2)
     assert np.array_equal(sample["gt_seg_map"], labels)
     assert (difference[labels > 0] > 40).mean() < 0.03 < (difference[labels == 0] > 40).mean()

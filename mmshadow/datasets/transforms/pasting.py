@@ -10,6 +10,7 @@ from mmengine.registry import TRANSFORMS
 from mmshadow.datasets.base import Sample
 from mmshadow.datasets.synthetic.objects import Sprite, Window, random_sprite
 from mmshadow.datasets.synthetic.traffic import person_sprite, vehicle_sprite
+from mmshadow.datasets.synthetic.vehicles import rendered_vehicle
 from mmshadow.datasets.transforms.geometric import log_uniform, warp
 from mmshadow.datasets.transforms.pixels import get_images, random_generator, set_images
 from mmshadow.io.labels import CHANGED, IN_EARLIER, IN_LATER
@@ -94,7 +95,8 @@ class PasteTraffic(BaseTransform):
 
     They are no change, so a model meets traffic of every size on every road. Put it after
     `PasteObjects`, whose arguments it shares and whose objects it leaves in view.
-    A share `people` are rendered figures instead, twice as long.
+    A share `people` are rendered figures instead, twice as long. A share `rendered` of the vehicles
+    are rendered too: a model learns a few videos' vehicles by heart.
     """
 
     def __init__(
@@ -103,8 +105,9 @@ class PasteTraffic(BaseTransform):
         count: Sequence[int] = (0, 3),
         side: Sequence[float] = (14, 90),
         people: float = 0.2,
+        rendered: float = 0.5,
     ) -> None:
-        self.count, self.side, self.people = count, side, people
+        self.count, self.side, self.people, self.rendered = count, side, people, rendered
 
     def transform(self, sample: Sample) -> Sample:
         rng = random_generator()
@@ -113,8 +116,10 @@ class PasteTraffic(BaseTransform):
         roads = [video.vehicles for video in footage if video.vehicles]
         for _ in range(rng.integers(self.count[0], self.count[1] + 1)):
             side = log_uniform(rng, *self.side)
-            if not roads or rng.random() < self.people:
+            if rng.random() < self.people:
                 sprite = person_sprite(2 * side, rng)
+            elif not roads or rng.random() < self.rendered:
+                sprite = rendered_vehicle(side, rng)
             else:
                 # Busy roads count for more, but a quiet one's view still gets its turn.
                 shares = np.sqrt(list(map(len, roads)))
