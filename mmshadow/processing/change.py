@@ -1,7 +1,8 @@
 """From an earlier and a later frame to a mask of what appeared."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,8 @@ class ChangeProcessing(Processing):
 
     The network gives `change`, which is 0 for none and 1 or more for a sure one, and `direction`,
     which is negative where the object is in the earlier frame.
+
+    `alarm_threshold` takes the threshold's place in video, where passing mistakes raise nothing.
     """
 
     task = "drop"
@@ -24,6 +27,12 @@ class ChangeProcessing(Processing):
 
     size: Sequence[int] = (480, 320)
     appeared_only: bool = True
+    alarm_threshold: float | None = None
+
+    def changed(self, **options: Any) -> "ChangeProcessing":
+        """A new `threshold` serves alarms too, unless they are given their own."""
+        own = self.alarm_threshold if options.get("threshold") is None else None
+        return Processing.changed(replace(self, alarm_threshold=own), **options)
 
     def __call__(self, network: Network, images: Sequence[np.ndarray]) -> MaskResult:
         change, direction = self.run_maps(network, *map(self.prepare, images))

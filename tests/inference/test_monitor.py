@@ -9,7 +9,7 @@ import pytest
 from helpers import photo, write_video
 
 from mmshadow.inference.monitor import Monitor
-from mmshadow.inference.monitor.background import median_image
+from mmshadow.inference.monitor.background import Background, median_image
 from mmshadow.inference.predictor import Predictor
 from mmshadow.io.video import Video
 from mmshadow.processing import ChangeProcessing
@@ -128,6 +128,16 @@ def test_part_of_someone_who_stands_is_no_drop_until_it_is_left_behind():
     assert play((5, scene()), (20, attended), (5, scene(x=40))) == [("dropped", 1, 25)]
 
 
+def test_someone_who_stands_for_a_while_does_not_become_road():
+    background, standing = Background(), scene(truck=True)
+    seen = {}
+    for number in range(40 * RATE):
+        background.update(scene() if number < 5 * RATE else standing, number / RATE)
+        seen[number // RATE] = background.image
+    assert np.array_equal(seen[22], scene())
+    assert np.array_equal(seen[39], standing)
+
+
 def test_a_large_object_on_top_of_a_small_one_gets_its_own_alarm():
     small, large = scene(), scene()
     small[30:36, 40:46] = large[22:48, 30:58] = (230, 40, 230)
@@ -137,8 +147,8 @@ def test_a_large_object_on_top_of_a_small_one_gets_its_own_alarm():
 def test_an_alarm_clears_under_a_shadow_that_came_later():
     shade = np.ones((64, 96, 1))
     shade[18:52, 28:62] = 0.6
-    shaded = [(15, scene(x=x, light=shade)) for x in (40, None)]
-    assert play((5, scene()), (5, scene(x=40)), *shaded) == [("dropped", 1, 7), ("cleared", 1, 26)]
+    shaded = [(30, scene(x=x, light=shade)) for x in (40, None)]
+    assert play((5, scene()), (5, scene(x=40)), *shaded) == [("dropped", 1, 7), ("cleared", 1, 41)]
 
 
 @pytest.mark.parametrize(
@@ -152,6 +162,13 @@ def test_an_alarm_clears_under_a_shadow_that_came_later():
 )
 def test_options(options, count):
     assert len(play((5, scene()), (3, scene(x=40)), **options)) == count
+
+
+def test_alarms_have_their_own_threshold_until_the_user_names_one():
+    stored = ChangeProcessing(threshold=0.7, alarm_threshold=0.3)
+    for options, expected in (({}, 0.3), (dict(size=64), 0.3), (dict(threshold=0.9), 0.9)):
+        monitor = Monitor(Predictor("magenta", Magenta(), stored.changed(**options)))
+        assert monitor.processing.threshold == expected
 
 
 def test_memory_is_flat_and_each_frame_is_encoded_once():

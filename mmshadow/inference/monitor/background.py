@@ -13,6 +13,8 @@ UPHEAVAL_SHARE, UPHEAVAL_LEVELS = 0.4, 25
 # A new light is accepted soon. Anything else gets time to pass.
 LIGHT_SECONDS, PASSING_SECONDS = 1.0, 10.0
 STRIDE = 8
+# Someone who stands, and what they put down, stays out of the samples for this long.
+HELD_OUT_SECONDS = 20.0
 
 
 def median_image(images: list[np.ndarray]) -> np.ndarray:
@@ -35,7 +37,7 @@ def _only_relit(frame: np.ndarray, road: np.ndarray, differs: np.ndarray) -> boo
 
 
 class Background:
-    """Something new takes about seven seconds to become part of `image`.
+    """Something new takes nearly half a minute to become part of `image`.
 
     `replaced` says that the newest `image` shows another view, not the last one in a new light.
     """
@@ -46,6 +48,16 @@ class Background:
         self.samples: deque[np.ndarray] = deque(maxlen=SAMPLES)
         self.started = self.due = self.last_calm = 0.0
         self.upset = self.replaced = False
+
+    def _without_newcomers(self, frame: np.ndarray, time: float) -> np.ndarray:
+        if len(self.samples) < SAMPLES:
+            self.last_clear = np.full(frame.shape[:2], time)
+            return frame
+        differs = cv2.absdiff(frame, self.image).max(axis=2) > UPHEAVAL_LEVELS
+        covered = cv2.dilate(differs.view(np.uint8), np.ones((9, 9), np.uint8)).view(bool)
+        self.last_clear[~covered] = time
+        recent = covered & (time - self.last_clear < HELD_OUT_SECONDS)
+        return np.where(recent[..., None], self.image, frame)
 
     def update(self, frame: np.ndarray, time: float) -> bool:
         """Returns whether `image` is new. While `upset`, the frame is not comparable with it."""
@@ -65,7 +77,7 @@ class Background:
             self.last_calm = time
         if time < self.due or self.upset:
             return False
-        self.samples.append(frame)
+        self.samples.append(self._without_newcomers(frame, time))
         self.image = median_image(list(self.samples))
         self.due = time + float(np.clip((time - self.started) / 3, *INTERVALS))
         return True

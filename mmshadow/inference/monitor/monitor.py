@@ -82,7 +82,8 @@ class Monitor:
         if not (hold >= 0 and rate > 0):
             raise InputError("hold must be 0 or more, and the frame rate more than 0")
         self.engine = predictor.engine
-        self.processing: Any = predictor.processing.changed(appeared_only=True)
+        settings: Any = predictor.processing
+        self.processing = settings.changed(appeared_only=True, threshold=settings.alarm_threshold)
         self.hold, self.region, self.min_size, self.rate = hold, region, min_size, rate
         self._size: Size = (self.processing.size[0], self.processing.size[1])
         self._background = Background()
