@@ -15,8 +15,8 @@ model = dict(
     ),
     decoder=dict(type="PyramidNeck", in_channels=[40, 80, 160], widths=(48, 32)),
     decode_head=dict(type="ComparisonHead", channels=32),
-    # Chosen on a road and on objects that were both held out. Familiar ones favour a higher one.
-    test_cfg=dict(size=(480, 320), threshold=0.3),
+    # 0.7 is the best on validation pairs with one object at most. 0.3 finds unfamiliar objects.
+    test_cfg=dict(size=(480, 320), threshold=0.7, alarm_threshold=0.3),
 )
 _base_.train_dataloader.dataset.pipeline[1].update(rotate=30, zoom=(0.4, 1.5))
 _base_.train_dataloader.dataset.pipeline[2].update(
