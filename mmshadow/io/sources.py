@@ -15,7 +15,7 @@ import numpy as np
 from mmshadow.errors import InputError, refuse_if_any
 from mmshadow.io.files import list_files
 from mmshadow.io.images import read_image
-from mmshadow.io.video import DEFAULT_RATE, Frame, Video, to_image
+from mmshadow.io.video import ANY_TITLE, DEFAULT_RATE, Frame, Video, to_image
 
 TIMEOUT_SECONDS = 10.0
 RETRY_SECONDS = 1.0
@@ -73,9 +73,7 @@ def _is_recording(file: av.container.InputContainer) -> bool:
 def _stream_images(url: str) -> Generator[np.ndarray, None, None]:
     options, recorded = {"rtsp_flags": "prefer_tcp"}, False
     try:
-        with av.open(
-            url, options=options, timeout=TIMEOUT_SECONDS, metadata_errors="ignore"
-        ) as file:
+        with av.open(url, options=options, timeout=TIMEOUT_SECONDS, **ANY_TITLE) as file:
             if not file.streams.video:
                 raise ConnectionError("no video in the stream")
             frames, recorded = file.decode(video=0), _is_recording(file)

@@ -18,6 +18,8 @@ DEFAULT_RATE = 25.0
 SEEK_DISTANCE = 300
 # A longer step back in time is the start of another recording, joined to this one.
 CLOCK_RESET_SECONDS = 0.5
+# PyAV 19, which Python 3.11 cannot have, takes titles in any encoding and has no such option.
+ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
 
 
 class Frame(NamedTuple):
@@ -57,7 +59,7 @@ class Video:
         if not self.path.is_file():
             raise InputError(f"{self.path}: no such file")
         try:
-            with av.open(str(self.path.absolute()), metadata_errors="ignore") as container:
+            with av.open(str(self.path.absolute()), **ANY_TITLE) as container:
                 if not container.streams.video:
                     raise InputError(f"{self.path}: has no video stream")
                 yield container, container.streams.video[0]
