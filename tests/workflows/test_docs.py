@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,8 @@ from mmshadow.io.images import write_image
 from mmshadow.workflows.catalog import shipped_configs
 from mmshadow.workflows.configs import find_config
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("configs/*/README.md")]
+PATTERNS = ("*.md", "docs/**/*.md", "configs/*/README.md", "mmshadow/zoo/*.md")
+PAGES = [page for pattern in PATTERNS for page in ROOT.glob(pattern)]
 TEXT = {page: page.read_text(encoding="utf-8") for page in PAGES}
 
 
@@ -47,10 +47,7 @@ def test_commands_parse_and_name_shipped_configs():
 
 
 @pytest.mark.parametrize(("page", "task"), [("prediction", "shadow"), ("video", "drop")])
-def test_python_snippets_run(checkpoints, page, task):
-    work = Path(f"work_dirs/demo-{task}/work")
-    work.mkdir(parents=True)
-    shutil.copy(checkpoints[task], work)
+def test_python_snippets_run(page, task):
     write_image(Path("photo.jpg"), photo())
     names = dict(frames=[photo()] * 2)
     (snippet,) = _blocks("python", TEXT[ROOT / "docs" / f"{page}.md"])
