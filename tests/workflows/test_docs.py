@@ -10,6 +10,7 @@ from helpers import ROOT, photo
 
 from mmshadow.cli.main import build_parser
 from mmshadow.io.images import write_image
+from mmshadow.paths import CONFIGS
 from mmshadow.workflows.catalog import shipped_configs
 from mmshadow.workflows.configs import find_config
 
@@ -66,7 +67,7 @@ def test_the_metafiles_list_every_papers_config():
         for file in files
         for model in yaml.safe_load((ROOT / file).read_text())["Models"]
     }
-    folders = {(ROOT / file).parent for file in files}
+    folders = {(CONFIGS.parent / file).parent for file in files}
     assert listed == {
         name for name, path in shipped_configs().items() if folders & set(path.parents)
     }
