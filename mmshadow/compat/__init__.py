@@ -1,6 +1,7 @@
 """Repairs of upstream releases. Each turns a failure into a success and changes no result."""
 
 import functools
+import warnings
 
 
 @functools.cache
@@ -12,3 +13,5 @@ def apply() -> None:
     multimodal.apply()
     config_packages.apply()
     safe_pickle.apply()
+    # mmdet's CSPDarknet uses an old spelling, which a user can do nothing about.
+    warnings.filterwarnings("ignore", "`torch.cuda.amp.autocast", FutureWarning, "mmdet")

@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from mmshadow.models.layers.attention import Attend
 from mmshadow.models.layers.sweeps import Sweeps
@@ -136,12 +135,12 @@ def _exponentials(steps: Tensor, *, shift: bool) -> Tensor:
 
 
 class PackedAttend(Attend):
-    """bf16 attention in chunks, with a cheap exponential and the softmax's sum in the product."""
+    """bf16 attention in chunks, with a cheap exponential, and the softmax's division done last."""
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         # Centring the keys leaves the softmax as it is, and puts each row's maximum above 0.
         q, k = q * (self.scale * STEPS_PER_NAT), k - k.mean(dim=1, keepdim=True)
-        return torch.stack(list(map(self._one, q, k, F.pad(v, (0, 1), value=1))))
+        return torch.stack(list(map(self._one, q, k, v)))
 
     def _one(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         shift = not q.norm(dim=1).max() * k.norm(dim=1).max() < MAX_STEPS
@@ -149,8 +148,7 @@ class PackedAttend(Attend):
         pack = torch.ops.mkldnn._reorder_linear_weight
         keys, values = (pack(x.contiguous(), rows) for x in (k, v.T))
         weights = (_exponentials(_linear(chunk, keys), shift=shift) for chunk in q.split(rows))
-        sums = torch.cat([_linear(chunk, values) for chunk in weights])
-        return sums[:, :-1] / sums[:, -1:]
+        return torch.cat([_linear(x, values).div_(x.sum(dim=1, keepdim=True)) for x in weights])
 
 
 class PairedSweeps(Sweeps):

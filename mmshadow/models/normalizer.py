@@ -37,8 +37,10 @@ class PairNormalizer(BaseDataPreprocessor):
 
     def normalize(self, pixels: Tensor) -> Tensor:
         """NxHxWx3 BGR from 0 to 255, to Nx3xHxW."""
-        ordered = pixels.flip(3) if self.bgr_to_rgb else pixels
-        image = ((ordered.float() - self.mean) / self.std).permute(0, 3, 1, 2)
+        # Arithmetic on whole planes is vectorised, and on interleaved channels it is not.
+        planes = pixels.permute(0, 3, 1, 2).contiguous()
+        ordered = planes.flip(1) if self.bgr_to_rgb else planes
+        image = (ordered.float() - self.mean.view(-1, 1, 1)) / self.std.view(-1, 1, 1)
         layout = torch.channels_last if self.channels_last else torch.contiguous_format
         return image.contiguous(memory_format=layout)
 

@@ -39,7 +39,7 @@ def cast_shadow(
     brightness: Sequence[float] = BRIGHTNESS,
 ) -> np.ndarray:
     """Take away the share `blocked` of the direct light, leaving ambient light, often bluish."""
-    ambient = rng.uniform(*brightness) ** GAMMA
+    ambient = rng.uniform(brightness[0], brightness[1]) ** GAMMA
     tint = np.exp(rng.normal(0.18, 0.18) * np.array([1, 0, -0.8]) + rng.normal(0, 0.03, 3))
     uneven = 1 + 0.1 * smooth_noise(size_of(image), 64, rng)
     left = (uneven[..., None] * (ambient * tint).astype(np.float32)).clip(0.01, 0.8)

@@ -1,6 +1,7 @@
 """Rendered shadows on real photos."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -45,7 +46,7 @@ class CastShadows(BaseTransform):
         brightness: Sequence[float] = BRIGHTNESS,
         borrow_prob: float = 0.0,
         object_prob: float = 0.0,
-        recolour: dict[str, float] | None = None,
+        recolour: dict[str, Any] | None = None,
     ) -> None:
         self.prob, self.decoy_prob, self.borrow_prob = prob, decoy_prob, borrow_prob
         self.brightness, self.object_prob = brightness, object_prob
