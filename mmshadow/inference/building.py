@@ -2,6 +2,8 @@
 
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -58,15 +60,20 @@ def _is_warning(record: logging.LogRecord) -> bool:
     return record.levelno >= logging.WARNING
 
 
-def build_model(config: dict[str, Any], scope: str) -> Any:
-    # mmpretrain reports a backbone's shapes on standard output, which belongs to the caller.
+@contextmanager
+def quietly() -> Iterator[None]:
+    """OpenMMLab's builders report on standard output, which belongs to the caller."""
     logger = MMLogger.get_current_instance()
     logger.addFilter(_is_warning)
     try:
-        with DefaultScope.overwrite_default_scope(scope):
-            return MODELS.build(ConfigDict(config))
+        yield
     finally:
         logger.removeFilter(_is_warning)
+
+
+def build_model(config: dict[str, Any], scope: str) -> Any:
+    with quietly(), DefaultScope.overwrite_default_scope(scope):
+        return MODELS.build(ConfigDict(config))
 
 
 def read_model(path: Path) -> tuple[Any, Description]:

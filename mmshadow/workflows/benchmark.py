@@ -21,7 +21,7 @@ from mmshadow.datasets.synthetic.shadows import render_scene
 from mmshadow.engine.checkpoints import self_contained
 from mmshadow.engine.precision import fast_dtype, fast_optimizer, lay_out_for_training
 from mmshadow.errors import InputError
-from mmshadow.inference.building import build_model, read_model
+from mmshadow.inference.building import build_model, quietly, read_model
 from mmshadow.inference.loading import find_model, load
 from mmshadow.inference.predictor import Predictor
 from mmshadow.inference.torch_engine import TorchEngine, checked_device
@@ -85,7 +85,9 @@ def _training(cfg: Config, model: Any, device: torch.device, *, fast: bool) -> W
     model = (copy.deepcopy(model) if fast else _plain_copy(model)).to(device).train()
     lay_out_for_training(model, fast=fast)
     settings = fast_optimizer(cfg.optim_wrapper, device) if fast else cfg.optim_wrapper
-    optimizer, batch = build_optim_wrapper(model, settings), _training_batch(cfg, model.processing)
+    with quietly():
+        optimizer = build_optim_wrapper(model, settings)
+    batch = _training_batch(cfg, model.processing)
     return lambda: model.train_step(batch, optimizer)
 
 

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -24,3 +26,14 @@ def test_json_is_one_object_whose_ratios_follow_from_its_times(task, capsys):
         figures["fast_ms"] / figures["yardstick_ms"], rel=0.05
     )
     assert min(figures["parameters"], figures["gflops"], figures["train_fast_peak_mb"]) > 0
+
+
+def test_json_stays_alone_when_the_optimiser_has_rates_for_each_part(tmp_path):
+    config = tmp_path / "parts.py"
+    config.write_text(
+        '_base_ = "mmshadow::demo/demo-drop.py"\n'
+        "optim_wrapper = dict(paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.1))))\n"
+        "train_dataloader = dict(batch_size=1)\n"
+    )
+    words = [sys.executable, "-m", "mmshadow", "benchmark", config, "--repeats", "1", "--json"]
+    assert json.loads(subprocess.check_output(words))["train_batch"] == 1
