@@ -119,6 +119,9 @@ def _packable(conv: Any) -> bool:
 def _packed(conv: Any, dtype: torch.dtype, activation: str) -> nn.Module:
     if conv.transposed:
         return nn.Sequential(_packed(as_pointwise(conv), dtype, activation), Spread(conv.stride[0]))
+    # Stems and depthwise layers are cheap, and average too few values to hide their rounding.
+    if conv.weight.shape[1] <= 3:
+        return PackedConv(conv, torch.float32, activation)
     if dtype == torch.bfloat16 and IntegerConv.suits(conv):
         return IntegerConv(conv, activation)
     return PackedConv(conv, dtype, activation)
