@@ -9,7 +9,7 @@ from mmseg.registry import DATASETS
 
 from mmshadow.datasets.base import FileDataset, Sample, missing_data
 from mmshadow.errors import InputError
-from mmshadow.io.files import match_files
+from mmshadow.io.files import list_files, match_files
 from mmshadow.io.masks import ValueMap
 from mmshadow.io.tags import read_tags
 
@@ -73,10 +73,34 @@ class MaskedDataset(FileDataset):
 
 @DATASETS.register_module()
 class ShadowDataset(MaskedDataset):
-    """SBU, UCF, ISTD or any folder of `images` and `masks` that share their names."""
+    """SBU, UCF, ISTD or any folder of `images` and `masks` that share their names.
+
+    Args:
+        shadowless: Folders of photos without cast shadows, which need no masks. They are added
+            after the validation split is cut, and never to it.
+    """
 
     METAINFO = dict(classes=("lit", "shadow"), palette=[[0, 0, 0], [255, 40, 40]])
     folder_keys = ("images", "masks")
+
+    def __init__(self, *, shadowless: Sequence[str] = (), **options: Any) -> None:
+        if isinstance(shadowless, str):
+            raise InputError(f"shadowless must be a list, such as [{shadowless!r}]")
+        self.shadowless = shadowless
+        super().__init__(**options)
+
+    def load_data_list(self) -> list[Sample]:
+        samples = super().load_data_list()
+        for folder in self.shadowless if self.split != "val" else ():
+            paths = list_files(self.root / folder)
+            if not paths:
+                self.problems.append(f"{self.root / folder}: holds no images")
+            common = dict(subset="shadowless", scene="", shadowless=True)
+            samples += [
+                dict(common, name=f"shadowless/{x.stem}", img_path=str(x), img_paths=[str(x)])
+                for x in paths
+            ]
+        return samples
 
 
 @DATASETS.register_module()

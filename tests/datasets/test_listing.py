@@ -6,9 +6,11 @@ import pytest
 from helpers import photo, small_config, write_video
 
 from mmshadow.datasets.masked import ChangeDataset, ShadowDataset
+from mmshadow.datasets.transforms.loading import LoadSample
 from mmshadow.datasets.videos import VideoPairDataset
 from mmshadow.errors import InputError
 from mmshadow.io.images import write_image
+from mmshadow.io.masks import IGNORE
 from mmshadow.workflows.configs import load_config
 from mmshadow.workflows.running import build_dataset
 
@@ -24,6 +26,23 @@ def test_validation_is_cut_from_train(rendered):
 
     assert len(names("val")) == 3
     assert sorted(names("train") + names("val")) == sorted(names(None))
+
+
+def test_shadowless_photos_are_lit_but_for_their_darkest_parts_and_never_validate(rendered):
+    street = np.full((40, 60, 3), 90, np.uint8)
+    street[:, 40:] = 5
+    write_image(Path("streets/one.png"), street)
+    options = dict(data_root=rendered / "shadow", sources=[TRAIN], pipeline=[LoadSample()])
+    extra = dict(options, shadowless=[Path("streets").absolute()])
+    train = ShadowDataset(split="train", **extra)
+    assert train.data_list[:-1] == ShadowDataset(split="train", **options).data_list
+    assert len(ShadowDataset(split="val", **extra)) == len(ShadowDataset(split="val", **options))
+    mask = train.read(len(train) - 1)["gt_seg_map"]
+    assert (mask[:, :38] == 0).all() and (mask[:, 42:] == IGNORE).all()
+
+    Path("empty").mkdir()
+    empty = ShadowDataset(shadowless=[Path("empty").absolute()], **options)
+    assert empty.find_problems() == [f"{Path('empty').absolute()}: holds no images"]
 
 
 def test_absent_test_sets_are_skipped(rendered):

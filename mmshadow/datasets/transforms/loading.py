@@ -3,6 +3,7 @@
 import functools
 from pathlib import Path
 
+import cv2
 import numpy as np
 from mmcv.transforms import BaseTransform
 from mmdet.datasets.transforms import PackDetInputs
@@ -14,16 +15,23 @@ from mmshadow.datasets.transforms.pixels import set_images
 from mmshadow.errors import InputError
 from mmshadow.io.boxes import Box
 from mmshadow.io.images import read_images
-from mmshadow.io.masks import check_same_view, read_mask
+from mmshadow.io.masks import IGNORE, check_same_view, read_mask
 from mmshadow.processing.geometry import resize_labels, size_of
 
 META_KEYS = ("name", "subset", "scene", "img_path", "img_paths", "ori_shape", "img_shape")
 CACHED_SAMPLES = 512
+DOUBTFUL_GREY = 30
 
 
 @functools.lru_cache(CACHED_SAMPLES)
 def _read_cached(*paths: str, thermal: bool) -> list[np.ndarray]:
     return read_images(*paths, thermal=thermal)
+
+
+def _shadowless_mask(image: np.ndarray) -> np.ndarray:
+    """Even an overcast day leaves shade under cars and trees, so the darkest parts do not count."""
+    grey = cv2.blur(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), (5, 5))
+    return (grey < DOUBTFUL_GREY).view(np.uint8) * np.uint8(IGNORE)
 
 
 def _add_boxes(sample: Sample, width: int, height: int) -> None:
@@ -74,6 +82,8 @@ class LoadSample(BaseTransform):
                 resize_labels(mask, size_of(images[0])) if self.fit_mask else mask
             )
             sample["seg_fields"] = ["gt_seg_map"]
+        if sample.get("shadowless"):
+            sample.update(gt_seg_map=_shadowless_mask(images[0]), seg_fields=["gt_seg_map"])
         if "annotation" in sample:
             _add_boxes(sample, *size_of(images[0]))
         return sample
