@@ -1,4 +1,7 @@
-"""ConvNeXt-Atto with a light top-down decoder."""
+"""ConvNeXt-Atto with a light top-down decoder.
+
+The starter was also given streets in `train_dataloader.dataset.shadowless`; see its card.
+"""
 
 _base_ = [
     "../_base_/datasets/shadow_sample.py",
