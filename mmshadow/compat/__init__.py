@@ -13,5 +13,6 @@ def apply() -> None:
     multimodal.apply()
     config_packages.apply()
     safe_pickle.apply()
-    # mmdet's CSPDarknet uses an old spelling, which a user can do nothing about.
+    # mmdet and mmseg make deprecated calls of their own, which a user can do nothing about.
     warnings.filterwarnings("ignore", "`torch.cuda.amp.autocast", FutureWarning, "mmdet")
+    warnings.filterwarnings("ignore", "``build_loss`` would be deprecated")

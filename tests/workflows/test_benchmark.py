@@ -1,10 +1,8 @@
 import json
-import subprocess
-import sys
 
 import pytest
 import torch
-from helpers import TASKS, run_cli
+from helpers import TASKS, run_cli, run_python
 
 from mmshadow.workflows.measuring import peak_megabytes
 
@@ -35,5 +33,6 @@ def test_json_stays_alone_when_the_optimiser_has_rates_for_each_part(tmp_path):
         "optim_wrapper = dict(paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.1))))\n"
         "train_dataloader = dict(batch_size=1)\n"
     )
-    words = [sys.executable, "-m", "mmshadow", "benchmark", config, "--repeats", "1", "--json"]
-    assert json.loads(subprocess.check_output(words))["train_batch"] == 1
+    code = "import sys; from mmshadow.cli.main import main; sys.exit(main(sys.argv[1:]))"
+    output = run_python(code, "benchmark", config, "--repeats", 1, "--json")
+    assert json.loads(output)["train_batch"] == 1

@@ -1,6 +1,5 @@
 """The base of the heads that give one channel of logits."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,8 +20,6 @@ class BinaryHead(BaseDecodeHead):
         channels: int,
         loss_decode: dict[str, Any] | list[dict[str, Any]],
     ) -> None:
-        # mmseg's base class calls a builder that mmseg itself has deprecated.
-        warnings.filterwarnings("ignore", "``build_loss`` would be deprecated")
         super().__init__(
             list(in_channels),
             channels,
