@@ -12,16 +12,19 @@ from mmshadow.errors import refuse_if_any
 def train(args: Namespace) -> None:
     """train a config"""
     cfg = common.read_config(args)
+    from mmshadow.workflows.running import leave_together
     from mmshadow.workflows.train import train
 
     if args.plain or args.amp:
         cfg.plain = args.plain
     train(cfg, work_dir=args.work_dir, resume=args.resume, launcher=args.launcher)
+    leave_together()
 
 
 def test(args: Namespace) -> None:
     """score a checkpoint on a config's test sets, in fp32"""
     cfg = common.read_config(args)
+    from mmshadow.workflows.running import leave_together
     from mmshadow.workflows.test import test
 
     metrics = test(
@@ -36,6 +39,7 @@ def test(args: Namespace) -> None:
     )
     if os.environ.get("RANK", "0") == "0":
         common.print_metrics(metrics)
+    leave_together()
 
 
 def check(args: Namespace) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from mmengine.config import Config
+from mmengine.dist import is_distributed
 from mmengine.registry import DATASETS, init_default_scope
 
 from mmshadow.datasets.base import FileDataset
@@ -84,6 +85,13 @@ def make_runner(cfg: Config, *, work_dir: str | Path | None, launcher: str) -> R
         _share_cores(cfg)
     with config_mistakes(cfg):
         return Runner.from_cfg(cfg)
+
+
+def leave_together() -> None:
+    """End a distributed run. gloo can abort a process that exits straight after using it."""
+    if is_distributed():
+        torch.distributed.barrier()
+        torch.distributed.destroy_process_group()
 
 
 def _share_cores(cfg: Config) -> None:
