@@ -14,11 +14,13 @@ from mmshadow.monitor.pixels import (
     grow,
     over,
     square,
+    strongest,
     touching,
     window_around,
 )
 from mmshadow.monitor.scene import STAY_SECONDS, TICKS, Scene
-from mmshadow.monitor.signs import BARE_OUTLINE, measure
+from mmshadow.monitor.signs import is_bare, is_outlined
+from mmshadow.processing.geometry import resize, size_of
 
 # Pieces this close together are one thing.
 GAP = 2
@@ -26,6 +28,10 @@ MIN_VISIBLE = 0.7
 # Remains are renewed if this share of their pixels may remember what has left.
 MIN_STALE = 0.25
 YOUNG_SECONDS = 3.0
+# A part of a blob is judged by itself from this many pixels, up to this share of the blob.
+MIN_PART, MAX_PART_SHARE = 40, 0.5
+
+Blob = tuple[Window, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class Candidate:
         cv2.add(age, round(seconds * TICKS), due, self.mask)
 
 
-def _blobs(pixels: np.ndarray, min_side: float) -> Iterator[tuple[Window, np.ndarray]]:
+def _blobs(pixels: np.ndarray, min_side: float) -> Iterator[Blob]:
     """Each blob in a window with its surroundings, largest first."""
     joined = cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, square(2 * GAP + 1))
     outlines = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
@@ -58,6 +64,24 @@ def _blobs(pixels: np.ndarray, min_side: float) -> Iterator[tuple[Window, np.nda
             yield window, mask & pixels[window]
 
 
+def _parts(scene: Scene, window: Window, mask: np.ndarray, min_side: float) -> Iterator[Blob]:
+    """The small parts of a blob that came all at once, and look like things of their own.
+
+    A drop may touch a queue, a shadow or a wet patch, and would be lost in a view of the whole.
+    """
+    most, ages = MAX_PART_SHARE * area(mask), scene.age[window]
+    if most <= MIN_PART:
+        return
+    counts = np.bincount(ages[mask > 0])[scene.hold :]
+    for age in (np.flatnonzero(counts >= MIN_PART) + scene.hold).tolist():
+        together = np.zeros_like(scene.standing)
+        own = mask & cv2.inRange(ages, age, age)
+        together[window] = cv2.morphologyEx(own, cv2.MORPH_OPEN, square(3))
+        for around, part in _blobs(together, min_side):
+            if MIN_PART <= area(part) < most and is_outlined(scene, around, part):
+                yield around, part
+
+
 def find_candidates(
     scene: Scene, free: np.ndarray, region: np.ndarray, min_side: float
 ) -> Iterator[Candidate]:
@@ -66,7 +90,8 @@ def find_candidates(
     ripe = fresh & over(scene.age, scene.hold - 1)
     if cv2.countNonZero(ripe & region) < min_side:
         return
-    for window, mask in _blobs(fresh, min_side):
+    blobs = (x for blob in _blobs(fresh, min_side) for x in (*_parts(scene, *blob, min_side), blob))
+    for window, mask in blobs:
         size, old, visible, watched = (
             area(mask & x[window]) for x in (fresh, ripe, scene.visible, region)
         )
@@ -78,9 +103,18 @@ def forget_first_traffic(scene: Scene, free: np.ndarray, min_side: float) -> Non
     """The first picture of the road holds slow vehicles. A drop would merge with their places."""
     if scene.seconds > YOUNG_SECONDS:
         return
-    for window, mask in _blobs(over(scene.seen, TICKS / 3) & scene.visible & free, min_side):
-        if measure(scene, window, mask, free[window]).outline < BARE_OUTLINE:
-            scene.absorb(window, grow(mask, 1) & free[window])
+    steady = over(scene.seen, TICKS / 3) & scene.visible & free
+    for window, mask in _blobs(steady, min_side):
+        if is_bare(scene, window, mask, free[window]):
+            # A drop may have covered some of the same ground just now.
+            colour = cv2.mean(scene.frame[window], mask)
+            ground = ~over(strongest(cv2.absdiff(scene.still[window], colour)), scene.levels)
+            covered = touching(ground & scene.changed[window], mask)
+            scene.absorb(window, (grow(mask, 1) | covered) & free[window])
+    # A median of a few frames also keeps specks of traffic, which a network takes for a thing.
+    ground = resize(cv2.medianBlur(scene.road[::2, ::2], 7), size_of(scene.road))
+    plain = ~over(strongest(cv2.absdiff(scene.frame, ground)), scene.levels)
+    scene.absorb(np.s_[:, :], grow(steady, 1) & plain & free)
 
 
 def renew_remains(scene: Scene, free: np.ndarray, min_side: float) -> None:

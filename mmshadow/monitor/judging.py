@@ -20,6 +20,8 @@ MAX_ZOOM = 2.25
 MIN_MARKED = 0.1
 # A doubt of 1 moves the score that is needed this far from the threshold towards 1.
 DOUBT_WEIGHT, HOPELESS = 0.6, 1.6
+# The signs that ask nothing of a blob's shape or company, which the network's marks may change.
+OWN_SIGNS = ("settling", "wobble", "pixels", "sharpness", "outline", "see_through", "in_place")
 # Above this score, doubt delays an alarm less and less.
 SURE_SCORE = 0.7
 # Networks take a ladder or a pole for a road marking. Its shape is neither a vehicle's nor a
@@ -77,9 +79,9 @@ class Verdict:
 
 
 def verdict_without_network(candidate: Candidate, scene: Scene, free: np.ndarray) -> Verdict | None:
-    """Most candidates are specks, or restless. This spares the network those."""
+    """Most candidates are specks, glare, or restless. This spares the network those."""
     signs = measure(scene, candidate.window, candidate.mask, free[candidate.window])
-    if signs.doubt("settling", "wobble", "pixels") <= HOPELESS:
+    if signs.doubt(*OWN_SIGNS) <= HOPELESS:
         return None
     return Verdict(bare=signs.outline < BARE_OUTLINE)
 

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 
 from mmshadow.monitor.pixels import Window, distance, edges, over, scaled, square, strongest
-from mmshadow.monitor.steadying import GAIN_NOISE, Steadier, thinned
+from mmshadow.monitor.steadying import GAIN_NOISE, Steadier, empty_road, thinned
 
 # The clocks of the pixels count in 16 bits, at this many ticks a second.
 TICKS = 20
 MAX_AWAY_SECONDS = 3000
 # For this long, what a pixel shows most steadily becomes the road.
-WARMING_SECONDS = 0.7
+WARMING_SECONDS = 0.95
 # What stands this long beyond the hold, and has raised no alarm, is part of the road.
 ABSORB_SECONDS = 120.0
 # Something stays in memory behind traffic for twice as long as it was seen, up to twice this.
@@ -44,7 +44,7 @@ class Scene:
         self.seen, self.age, self.away, self.due = np.zeros((4, *road.shape[:2]), np.uint16)
         self.vacated = np.zeros(road.shape[:2], np.uint8)
         self.changed = self.visible = self.standing = np.zeros(road.shape[:2], np.uint8)
-        self.steadier = Steadier(road.shape[1])
+        self.steadier = Steadier()
         self.seconds, self.levels = 0.0, float(LEVELS[1])
         self.warming, self._first = not ready, list[np.ndarray]()
         # The seconds since frames were last missing or damaged. Anything may have arrived then.
@@ -95,9 +95,14 @@ class Scene:
 
     def _warm(self, frame: np.ndarray) -> None:
         self._first.append(frame)
-        if self.seconds >= WARMING_SECONDS and len(self._first) > 2:
-            self.road, self._first, self.warming = median_image(self._first), [], False
-            self.steadier.forget_corners()
+        if self.seconds < WARMING_SECONDS or len(self._first) < 3:
+            return
+        self.road, frames = empty_road(self._first)
+        step = self.seconds / (len(frames) - 1)
+        self._first, self.warming, self.seconds = [], False, -step
+        # A slow lorry is in the median. The sooner its place is known to be bare, the better.
+        for steady in frames:
+            self.update(steady, step)
 
     def _measure_noise(self, frame: np.ndarray) -> None:
         now, road = thinned(frame), thinned(self.road)
@@ -114,8 +119,9 @@ class Scene:
         self.absorb(np.s_[:, :], old)
 
     def absorb(self, window: Window, mask: np.ndarray) -> None:
-        """What the frame shows there is the road from now on."""
+        """What has shown there of late is the road from now on, though traffic may hide it."""
         cv2.copyTo(self.frame[window], mask, self.road[window])
+        cv2.copyTo(self.still[window], mask & self.changed[window], self.road[window])
         for clock in (self.seen, self.age, self.away):
             clock[window][mask > 0] = 0
 
@@ -135,14 +141,4 @@ class Scene:
         """Take on a new light, given for each channel or for each pixel."""
         for image in (self.road, self.still):
             image[:] = scaled(image, gain) if gain.ndim == 1 else (image * gain).clip(0, 255)
-        self.steadier.forget_corners()
-
-
-def median_image(images: list[np.ndarray]) -> np.ndarray:
-    """The lower median. A sorting network on whole images is twenty times faster than NumPy's."""
-    images = list(images)
-    for turn in range(len(images)):
-        for index in range(turn % 2, len(images) - 1, 2):
-            pair = images[index : index + 2]
-            images[index : index + 2] = cv2.min(*pair), cv2.max(*pair)
-    return images[(len(images) - 1) // 2].copy()
+        self.steadier.forget_edges()

@@ -66,6 +66,10 @@ class Viewpoint:
             return None
         if scene is None:
             self.scene = scene = Scene(frame, self.hold)
+        if scene.warming:  # Its median outvotes a frame that does not belong.
+            scene.update(frame, step)
+            self._seen = time
+            return None if scene.warming else scene
         steady = scene.steadier(frame, scene.road)
         if _upset(steady, scene.road):
             self._upset_seconds += step
@@ -78,7 +82,7 @@ class Viewpoint:
         self._follow_light(scene, step)
         if scene.seconds > RETURN_SECONDS:
             self._former = None
-        return None if scene.warming else scene
+        return scene
 
     def _follow_light(self, scene: Scene, step: float) -> None:
         gain = scene.steadier.gain

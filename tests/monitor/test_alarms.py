@@ -13,7 +13,7 @@ from mmshadow.errors import InputError
 from mmshadow.inference.predictor import Predictor
 from mmshadow.io.frames import Frame
 from mmshadow.monitor import Monitor, feed_together
-from mmshadow.monitor.scene import median_image
+from mmshadow.monitor.pixels import median_image
 from mmshadow.processing import ChangeProcessing
 
 EMPTY, DROPPED = scene(), scene(OBJECT)
@@ -189,6 +189,23 @@ def test_a_drop_is_found_where_a_vehicle_was_at_the_start():
     monitor = Monitor(predictor(), rate=RATE)
     play((1, scene(dark=[(40, 35, 56, 40)])), (1, EMPTY), (2.5, DROPPED), monitor=monitor)
     assert [alarm.bbox for alarm in monitor.alarms] == [pytest.approx(OBJECT, abs=2)]
+
+
+def test_a_drop_is_found_where_a_slow_lorry_was_in_most_of_the_first_second():
+    lorry = [scene(dark=[(x, 35, 60, 40)]) for x in (30, 34, 40, 78, 100)]
+    assert kinds(play(lorry, (2.5, DROPPED))) == [("dropped", 1)]
+
+
+def test_a_drop_at_the_edge_of_a_large_wet_patch_is_found():
+    wet = np.ones((*EMPTY.shape[:2], 1))
+    wet[10:110, 72:130] = 0.6
+    events = play((4, EMPTY), (1, scene(light=wet)), (4, scene((62, 50, 10, 10), light=wet)))
+    assert kinds(events) == [("dropped", 1)]
+
+
+def test_something_that_sways_raises_no_alarm():
+    upright, bent = (scene(dark=[(x, 50, 14, 12)]) for x in (60, 65))
+    assert play((5, upright), (15, bent), monitor=credulous()) == []
 
 
 @pytest.mark.parametrize(

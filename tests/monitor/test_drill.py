@@ -50,6 +50,13 @@ def test_objects_of_each_size_land_in_the_lane_and_are_found(objects):
     assert drill(predictor(), [traffic()], OUT, objects=objects, drops=2).record() == record
 
 
+def test_an_alarm_is_matched_where_a_shaking_camera_shows_its_object(objects):
+    shifts = np.random.default_rng(0).uniform(-9, 9, (7 * RATE, 2))
+    video = write_video("road.mp4", [scene(shift=x, ground=road(320, 240)) for x in shifts], RATE)
+    record = drill(predictor(), [video], OUT, objects=objects, drops=5, sizes=[16]).record()
+    assert (record["sizes"][0]["found"], record["false_alarms"]) == (5, 0)
+
+
 def test_a_blind_model_finds_nothing():
     class Blind(Magenta):
         def run(self, before, after):

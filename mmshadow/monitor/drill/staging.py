@@ -13,8 +13,7 @@ from mmshadow.io.frames import Frame
 from mmshadow.monitor.drill.objects import random_object
 from mmshadow.monitor.pixels import Box, distance, edges, over, square
 from mmshadow.monitor.region import Region, region_mask
-from mmshadow.monitor.scene import median_image
-from mmshadow.monitor.steadying import Steadier
+from mmshadow.monitor.steadying import Steadier, empty_road
 from mmshadow.processing.geometry import resize, resize_labels, size_of
 
 WIDTH = 480
@@ -69,12 +68,10 @@ class Stage:
     """The empty road of some frames, which may be shrunk, and the lanes in it."""
 
     def __init__(self, frames: Sequence[np.ndarray], region: np.ndarray) -> None:
-        steadier, middle = Steadier(frames[0].shape[1]), frames[len(frames) // 2]
-        frames = [steadier(frame, middle) for frame in frames]
-        self.road, self.size = median_image(frames), size_of(region)
+        (self.road, frames), self.size = empty_road(frames), size_of(region)
         self.frame = self.road
         self.scale = self.size[0] / self.road.shape[1]
-        self._steadier = Steadier(self.road.shape[1])
+        self._steadier = Steadier()
         self._busy = np.mean([_traffic(frame, self.road) > 0 for frame in frames], axis=0)
         self.lanes = _lanes(self.road, self._busy, resize_labels(region, size_of(self.road)) > 0)
 

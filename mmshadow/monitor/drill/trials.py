@@ -29,6 +29,8 @@ class Trial:
     start: float
     end: float
     bbox: Sequence[float]
+    # Where the newest frame of a shaking camera shows a pasted object.
+    now: Sequence[float] | None = None
     alarm: Event | None = None
     # Further alarms on the object, and others that the recording as it is does not raise.
     repeated: list[Event] = field(default_factory=list)
@@ -43,11 +45,11 @@ class Trial:
 
     def take(self, event: Event) -> bool:
         """Count an alarm if it is on this object while that lies there."""
-        slack = SLACK_SECONDS if self.size is None else 0
-        if not (self.start - slack <= event.time <= self.end and near(event.bbox, self.bbox)):
+        slack, box = SLACK_SECONDS if self.size is None else 0, self.now or self.bbox
+        if not (self.start - slack <= event.time <= self.end and near(event.bbox, box)):
             return False
         if self.alarm is None:
-            self.alarm = event
+            self.alarm, self.bbox = event, box
         else:
             self.repeated.append(event)
         return True
@@ -86,8 +88,9 @@ class Replay(NamedTuple):
         stage.follow(frame.image)
         image = stage.paste(drop, frame.time - trial.start, rng)
         trial.in_sight.append(not stage.hides(drop))
-        if trial.picture is None or frame.time <= trial.start + monitor.hold:
-            trial.picture, trial.bbox = image, stage.in_frame(drop.box)
+        trial.now = stage.in_frame(drop.box)
+        if trial.picture is None or (frame.time <= trial.start + monitor.hold and not trial.alarm):
+            trial.picture, trial.bbox = image, trial.now
         return Frame(frame.number, frame.time, image.view)
 
 
