@@ -1,15 +1,13 @@
 """Which engine runs a model whose weights are in PyTorch."""
 
 import logging
-from pathlib import Path
 
 import torch
 
 from mmshadow.engine.precision import fast_dtype
-from mmshadow.inference.onnx_engine import OnnxEngine
 from mmshadow.inference.predictor import Engine
 from mmshadow.inference.torch_engine import TorchEngine, checked_device
-from mmshadow.inference.tracing import check_agreement, trace
+from mmshadow.inference.tracing import ConversionError, convert
 from mmshadow.io.description import Description
 from mmshadow.models.base import PixelModel
 
@@ -22,11 +20,7 @@ def best_engine(model: PixelModel, description: Description, *, mask_only: bool 
     if device.type == "cpu" and fast_dtype(device) == torch.float32:
         shortcut = mask_only and model.eval().allow_mask_shortcut()
         try:
-            content = trace(model.eval(), description)
-            engine = OnnxEngine(content, Path(description.name), mask_only=shortcut)
-            check_agreement(engine, model)
-            return engine
-        except Exception as error:  # Users' own parts can fail to export in any way.
-            reason = str(error).strip().partition("\n")[0]
+            return convert(model.eval(), description, mask_only=shortcut)
+        except ConversionError as reason:
             logger.warning("Running %s on PyTorch, which is slower: %s", description.name, reason)
     return TorchEngine(model, mask_only=mask_only)

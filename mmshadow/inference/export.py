@@ -15,8 +15,7 @@ from mmshadow.errors import InputError
 from mmshadow.inference.building import read_model
 from mmshadow.inference.end_to_end import end_to_end
 from mmshadow.inference.loading import chosen_processing, find_model
-from mmshadow.inference.onnx_engine import OnnxEngine
-from mmshadow.inference.tracing import check_agreement, trace
+from mmshadow.inference.tracing import ConversionError, convert, trace
 from mmshadow.io.description import KEY, Description, safetensors_header
 from mmshadow.io.files import whole_file
 from mmshadow.io.outputs import guard_file
@@ -27,12 +26,9 @@ logger = logging.getLogger("mmshadow")
 
 def to_onnx(model: PixelModel, description: Description) -> bytes:
     try:
-        content = trace(model, description)
-        check_agreement(OnnxEngine(content, Path(description.name), device="cpu"), model)
-    except Exception as error:  # Users' own parts can fail to export in any way.
-        reason = str(error).strip().partition("\n")[0]
-        raise InputError(f"{description.name}: {reason}; export a .safetensors file") from error
-    return content
+        return convert(model, description, device="cpu").graph.content
+    except ConversionError as error:
+        raise InputError(f"{description.name}: {error}; export a .safetensors file") from error
 
 
 def is_export(path: Path) -> bool:

@@ -112,8 +112,7 @@ class TorchEngine:
 
     def explain(self, images: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         with self._running():
-            maps = self.model.inner_maps(*self._send(*map(self.model.processing.prepare, images)))
-            return {name: values[0].float().cpu().numpy() for name, values in maps.items()}
+            return self.model.inner_maps_of(images)
 
 
 def _fetch(outputs: Sequence[Tensor]) -> list[np.ndarray]:

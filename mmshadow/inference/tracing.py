@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -17,6 +19,10 @@ OPSET = 17
 # Count, rows and columns. They differ in each, so the check shows a size that tracing froze.
 TRACED, CHECKED = (1, 96, 128), (2, 160, 64)
 TOLERANCE = 2e-3
+
+
+class ConversionError(Exception):
+    """Its text is the reason, in one line."""
 
 
 class Graph(nn.Module):
@@ -66,7 +72,17 @@ def trace(model: PixelModel, description: Description, *, fold: bool = True) -> 
     return stream.getvalue()
 
 
-def check_agreement(engine: OnnxEngine, model: PixelModel) -> None:
+def convert(model: PixelModel, description: Description, **options: Any) -> OnnxEngine:
+    """An engine on the model's checked graph. Raises a `ConversionError` if there can be none."""
+    try:
+        engine = OnnxEngine(trace(model, description), Path(description.name), **options)
+        _check_agreement(engine, model)
+    except Exception as error:  # Users' own parts can fail to export in any way.
+        raise ConversionError(str(error).strip().partition("\n")[0]) from error
+    return engine
+
+
+def _check_agreement(engine: OnnxEngine, model: PixelModel) -> None:
     """Raise a `RuntimeError` unless the graph follows the model at a size that was not traced."""
     random = np.random.default_rng(0)
     batches = [random.integers(0, 256, (*CHECKED, 3), np.uint8) for _ in model.processing.inputs]

@@ -111,6 +111,13 @@ class PixelModel(BaseModel):
         """Named NxHxW maps from 0 to 1 that show how the model came to its result."""
         return {}
 
+    @torch.no_grad()
+    def inner_maps_of(self, images: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        """`inner_maps` for one BGR image of any size for each input."""
+        batches = (torch.from_numpy(self.processing.prepare(image)) for image in images)
+        maps = self.inner_maps(*(batch.to(self.data_preprocessor.device) for batch in batches))
+        return {name: values[0].float().cpu().numpy() for name, values in maps.items()}
+
     def allow_mask_shortcut(self) -> bool:
         """Let `decode` give any output with the same mask. Returns whether it now does."""
         return False

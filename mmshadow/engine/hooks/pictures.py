@@ -71,7 +71,7 @@ class PictureHook(Hook):
             name = sample.get("name") or Path(sample.img_path).stem
             self._write(f"overlays/{name}.jpg", picture)
             if self.maps and isinstance(model, PixelModel):
-                sheet = contact_sheet({"result": picture} | self._inner_maps(model, images))
+                sheet = contact_sheet({"result": picture} | model.inner_maps_of(images))
                 self._write(f"maps/{name}.jpg", sheet)
             if self.show:
                 runner.visualizer.show(picture[..., ::-1], name, self.wait_time)
@@ -79,13 +79,6 @@ class PictureHook(Hook):
     def _write(self, name: str, picture: np.ndarray) -> None:
         with self.folder.writing(name) as partial:
             write_image(partial, picture)
-
-    @staticmethod
-    @torch.no_grad()
-    def _inner_maps(model: PixelModel, images: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
-        batches = (torch.from_numpy(model.processing.prepare(image)) for image in images)
-        maps = model.inner_maps(*(batch.to(model.data_preprocessor.device) for batch in batches))
-        return {name: values[0].float().cpu().numpy() for name, values in maps.items()}
 
     def after_test(self, runner: Runner) -> None:
         self.held.close()
