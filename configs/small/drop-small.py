@@ -12,13 +12,8 @@ model = dict(
     # The backbone's batch norms are new, and must learn their statistics.
     freeze_norm=False,
 )
-rates = {
-    ".encoder.": dict(lr_mult=0.17),
-    ".detail.": dict(lr_mult=0.05),
-    ".conv_dw.": dict(lr_mult=0),
-}
-optim_wrapper = dict(
-    optimizer=dict(weight_decay=0.02), paramwise_cfg=dict(_delete_=True, custom_keys=rates)
-)
-train_cfg = dict(max_iters=3500, val_interval=875)
-default_hooks = dict(checkpoint=dict(interval=100))
+rates = dict(_delete_=True, custom_keys=_base_.dinov2_rates)
+optim_wrapper = dict(optimizer=dict(lr=2e-3, weight_decay=0.02), paramwise_cfg=rates)
+train_dataloader = dict(batch_size=4)
+train_cfg = dict(max_iters=4400, val_interval=2200)
+default_hooks = dict(checkpoint=dict(interval=200))

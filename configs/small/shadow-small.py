@@ -13,18 +13,12 @@ model = dict(
 )
 train_pipeline = [
     *_base_.loading,
-    dict(_base_.warp, size=(288, 288), fit=(384, 384)),
+    dict(_base_.warp, size=(256, 256), fit=(384, 384)),
     *_base_.augmentation,
     dict(type="PackSample"),
 ]
-train_dataloader = dict(dataset=dict(pipeline=train_pipeline))
-rates = {
-    ".encoder.": dict(lr_mult=0.25),
-    ".detail.": dict(lr_mult=0.05),
-    ".conv_dw.": dict(lr_mult=0),
-}
-optim_wrapper = dict(
-    optimizer=dict(weight_decay=0.02), paramwise_cfg=dict(_delete_=True, custom_keys=rates)
-)
-train_cfg = dict(max_iters=2500, val_interval=500)
-default_hooks = dict(checkpoint=dict(interval=50))
+train_dataloader = dict(batch_size=4, dataset=dict(pipeline=train_pipeline))
+rates = dict(_delete_=True, custom_keys=_base_.dinov2_rates)
+optim_wrapper = dict(optimizer=dict(weight_decay=0.02), paramwise_cfg=rates)
+train_cfg = dict(max_iters=3600, val_interval=1200)
+default_hooks = dict(checkpoint=dict(interval=200))

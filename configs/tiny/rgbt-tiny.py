@@ -2,7 +2,7 @@
 
 _base_ = [
     "../_base_/datasets/rgbt_mix.py",
-    "../_base_/schedules/adamw.py",
+    "../_base_/schedules/starters.py",
     "../_base_/detection_runtime.py",
 ]
 mobilenet = dict(
@@ -48,13 +48,9 @@ frozen = {
     f"graph_module.{x}": dict(lr_mult=0) for x in ("conv_stem", "bn1", "blocks.0", "blocks.1")
 }
 optim_wrapper = dict(
-    optimizer=dict(lr=3e-3, weight_decay=0.05),
+    optimizer=dict(lr=3e-3),
     paramwise_cfg=dict(custom_keys=dict(frozen, streams=dict(lr_mult=0.15))),
     clip_grad=dict(max_norm=10),
 )
-param_scheduler = [
-    dict(type="LinearLR", start_factor=0.02, end=150, by_epoch=False),
-    dict(type="PolyLR", power=0.9, by_epoch=False),
-]
 train_cfg = dict(max_iters=3200, val_interval=1600)
 default_hooks = dict(checkpoint=dict(interval=250, save_best="person_AP50"))

@@ -2,7 +2,7 @@
 
 _base_ = [
     "../_base_/datasets/sbu.py",
-    "../_base_/schedules/adamw.py",
+    "../_base_/schedules/starters.py",
     "../_base_/default_runtime.py",
 ]
 model = dict(
@@ -71,15 +71,6 @@ train_dataloader = dict(batch_size=8, dataset=dict(sources=sources, pipeline=tra
 val_dataloader = dict(dataset=dict(sources=sources))
 test_strokes = dict(strokes, images="strokes/test/images", masks="strokes/test/strokes")
 test_dataloader = dict(dataset=dict(sources=[*_base_.test_sources, test_strokes]))
-optim_wrapper = dict(
-    optimizer=dict(lr=2e-3, weight_decay=0.05),
-    # A faster backbone forgets what things are. Frozen depthwise filters save a fifth of a step.
-    paramwise_cfg=dict(custom_keys={"backbone": dict(lr_mult=0.05), ".conv_dw.": dict(lr_mult=0)}),
-    clip_grad=dict(max_norm=1.0),
-)
-param_scheduler = [
-    dict(type="LinearLR", start_factor=0.02, end=150, by_epoch=False),
-    dict(type="PolyLR", power=0.9, by_epoch=False),
-]
+optim_wrapper = dict(paramwise_cfg=dict(custom_keys=_base_.convnext_rates))
 train_cfg = dict(max_iters=5500, val_interval=1000)
 default_hooks = dict(checkpoint=dict(interval=250, save_best="BER", rule="less"))

@@ -1,13 +1,12 @@
 """Deciding on an alarm, from pixels and times alone."""
 
 import itertools
-import tracemalloc
 
 import cv2
 import numpy as np
 import pytest
 from helpers import photo
-from roads import OBJECT, RATE, ROAD, Credulous, frames_of, play, predictor, road, scene
+from roads import OBJECT, RATE, Credulous, frames_of, play, predictor, road, scene
 
 from mmshadow.errors import InputError
 from mmshadow.inference.predictor import Predictor
@@ -362,23 +361,6 @@ def test_frames_between_looks_are_not_even_converted():
     for number in range(250):
         feed_together([(monitor, Frame(number, number / 25, lambda: (next(loads), EMPTY)[1]))])
     assert next(loads) == 40
-
-
-def test_memory_is_flat_over_a_day():
-    """A frame every 72 seconds, in a light that follows the sun, with three drops an hour."""
-    monitor, sizes, count = Monitor(predictor()), [], 0
-    small = cv2.resize(ROAD, (64, 48), interpolation=cv2.INTER_AREA)
-    tracemalloc.start()
-    for number in range(1200):
-        boxes = [(8 + number // 16 % 40, 20, 10, 10)] if number % 16 > 7 else []
-        frame = scene(*boxes, ground=small, light=0.8 + 0.3 * np.sin(number * np.pi / 600))
-        count += len(monitor.feed(frame, time=72 * number))
-        monitor.predictor.engine.batches.clear()
-        if number % 400 == 390:
-            sizes.append(tracemalloc.get_traced_memory()[0])
-    tracemalloc.stop()
-    assert count == 149
-    assert sizes[2] < sizes[0] + 50_000
 
 
 def test_the_median_is_exact():

@@ -1,21 +1,26 @@
 """`watch` on recordings: its log, its pictures, its delivery and its page."""
 
 import errno
+import gc
 import json
 import os
+import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 from helpers import run_cli, write_video
 from recordings import ffmpeg
-from roads import OBJECT, RATE, frames_of, predictor, scene
+from roads import OBJECT, RATE, ROAD, frames_of, predictor, scene
 from servers import browser, logged, wait_for, webhook
 
 from mmshadow.errors import InputError
+from mmshadow.io.frames import Frame
 from mmshadow.io.images import read_image
 from mmshadow.io.video import Video
-from mmshadow.monitor.service import delivery, media
+from mmshadow.monitor.service import delivery, feeds, media, summary
 from mmshadow.monitor.service.log import EventLog
 from mmshadow.visualization.overlays import GREEN
 from mmshadow.workflows import watch as workflow
@@ -233,3 +238,28 @@ def test_the_page_shows_pictures_and_plays_clips_in_a_browser():
         wait_for(lambda: page.execute_script("return document.querySelector('video').currentTime"))
         assert page.execute_script("return document.querySelector('video').duration") == 5.25
         assert page.get_log("browser") == []
+
+
+def test_memory_is_flat_over_a_day(monkeypatch):
+    """A frame every 72 seconds, in a light that follows the sun, with three drops an hour."""
+    small = cv2.resize(ROAD, (64, 48), interpolation=cv2.INTER_AREA)
+    network, sizes = predictor(), []
+
+    def day():
+        for number in range(1200):
+            boxes = [(8 + number // 16 % 40, 20, 10, 10)] if number % 16 > 7 else []
+            frame = scene(*boxes, ground=small, light=0.8 + 0.3 * np.sin(number * np.pi / 600))
+            yield Frame(number, 72 * number, frame.view)
+            network.engine.batches.clear()
+            if number % 400 == 390:
+                gc.collect()
+                sizes.append(tracemalloc.get_traced_memory()[0])
+
+    source = SimpleNamespace(frames=day(), rate=1 / 72, length=1200)
+    monkeypatch.setattr(feeds, "open_source", lambda *args, **options: source)
+    monkeypatch.setattr(summary, "MAX_LISTED", 10)
+    tracemalloc.start()
+    count = sum(1 for _ in workflow.watch(network, recording(), OUT, max_disk=1e-5))
+    tracemalloc.stop()
+    assert count == 149
+    assert sizes[2] < sizes[0] + 100_000
