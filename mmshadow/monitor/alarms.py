@@ -8,6 +8,7 @@ import numpy as np
 from mmshadow.monitor.pixels import (
     Box,
     Window,
+    area,
     box_of,
     distance,
     gain_between,
@@ -16,11 +17,16 @@ from mmshadow.monitor.pixels import (
     touching,
     window_around,
 )
+from mmshadow.monitor.registration import STILL
 from mmshadow.monitor.scene import MAX_AWAY_SECONDS, TICKS, Scene
+from mmshadow.monitor.steadying import motion_between
+from mmshadow.monitor.viewpoint import Viewpoint
 
 CLEAR_SECONDS = 1.0
 # Neither the object nor the road for this long: the camera has been turned away for good.
 UNSEEN_SECONDS = 86_400.0
+# In another view, the alarm's place is looked for this often.
+SEARCH_SECONDS = 5.0
 MARGIN, COVER = 10, 3
 # Pieces of one object land within this time. A gap between them is no more than their length, or
 # than this share of the picture's width.
@@ -33,9 +39,11 @@ SAME = 0.4
 class Alarm:
     """The object's `mask`, and how its surroundings looked with it and without it.
 
-    `first_sight` is the whole frame that raised it, and `seconds` the time since it came to rest.
+    `view` is the road of the scene in which it lies. `first_sight` is the whole frame that raised
+    it, and `seconds` the time since it came to rest.
     """
 
+    view: np.ndarray
     box: Box
     mask: np.ndarray
     with_object: np.ndarray
@@ -46,7 +54,7 @@ class Alarm:
     unseen_seconds: float = 0.0
 
     def __post_init__(self) -> None:
-        self.gain = np.ones(3)
+        self.gain, self._until_search = np.ones(3), 0.0
         outline = cv2.convexHull(cv2.findNonZero(self.mask))
         self.cover = grow(cv2.fillConvexPoly(self.mask.copy(), outline, 255), COVER)
 
@@ -58,7 +66,7 @@ class Alarm:
         around = window_around(box, MARGIN)
         road = scene.road[around].copy()
         with_object = cv2.copyTo(scene.still[around], whole[around], road.copy())
-        return cls(box, whole[around].copy(), with_object, road, seconds, scene.frame)
+        return cls(scene.road, box, whole[around].copy(), with_object, road, seconds, scene.frame)
 
     @classmethod
     def from_box(cls, scene: Scene, box: Box) -> "Alarm":
@@ -67,15 +75,18 @@ class Alarm:
         whole = cv2.rectangle(np.zeros_like(scene.changed), box, 255, cv2.FILLED)
         shown, mask = scene.road[around].copy(), whole[around].copy()
         road = cv2.inpaint(shown, grow(mask, 1), 3, cv2.INPAINT_TELEA)
-        return cls(box, mask, shown, road, MAX_AWAY_SECONDS)
+        return cls(scene.road, box, mask, shown, road, MAX_AWAY_SECONDS)
 
     @property
     def window(self) -> Window:
         return window_around(self.box, MARGIN)
 
+    def lies_in(self, scene: Scene) -> bool:
+        return self.view is scene.road
+
     def is_whole_of(self, other: "Alarm", scene: Scene) -> bool:
         """Whether the other is a fragment: it lies close, and has been there as long."""
-        return self._is_near(other, scene) and self._came_with(other, scene)
+        return self.lies_in(scene) and self._is_near(other, scene) and self._came_with(other, scene)
 
     def _is_near(self, other: "Alarm", scene: Scene) -> bool:
         one, two = np.reshape([self.box, other.box], (2, 2, 2))
@@ -115,7 +126,44 @@ class Alarm:
     def _misfit(self, patch: np.ndarray, template: np.ndarray, gain: np.ndarray) -> float:
         return cv2.mean(distance(patch, scaled(template, gain)), self.mask)[0]
 
-    def is_gone(self, scene: Scene, step: float) -> bool:
+    def is_gone(self, scene: Scene, viewpoint: Viewpoint) -> bool:
+        step = viewpoint.step
+        self.seconds, self.unseen_seconds = self.seconds + step, self.unseen_seconds + step
+        if not self.lies_in(scene):
+            self._search(scene, viewpoint)
+        x, y, width, height = scene.steadier.in_frame(self.box)
+        rows, columns = scene.changed.shape
+        if self.lies_in(scene) and 0 <= x + width / 2 < columns and 0 <= y + height / 2 < rows:
+            self._look(scene, step)
+        return self.road_seconds >= CLEAR_SECONDS or self.unseen_seconds > UNSEEN_SECONDS
+
+    def _search(self, scene: Scene, viewpoint: Viewpoint) -> None:
+        self._until_search -= viewpoint.step
+        if self._until_search > 0:
+            return
+        self._until_search = SEARCH_SECONDS
+        motion = motion_between(self.view, scene.road)
+        # The side of a lorry can pass for road. That the whole picture has moved rules one out.
+        if motion is not None and not (motion is STILL and viewpoint.may_hide(self.view)):
+            self._move(scene, motion)
+
+    def _move(self, scene: Scene, motion: np.ndarray) -> None:
+        def moved(patch: np.ndarray, ground: np.ndarray) -> np.ndarray:
+            whole = ground.copy()
+            whole[self.window] = patch
+            return cv2.warpAffine(whole, motion, whole.shape[1::-1], flags=cv2.INTER_NEAREST)
+
+        mask = moved(self.mask, np.zeros_like(scene.changed))
+        if area(mask) < area(self.mask) / 2:
+            return
+        with_object, road = (moved(patch, self.view) for patch in (self.with_object, self.road))
+        self.view, self.box, self.first_sight = scene.road, box_of(mask, np.s_[0:, 0:]), None
+        self.mask, self.with_object, self.road = (
+            whole[self.window].copy() for whole in (mask, with_object, road)
+        )
+        self.__post_init__()
+
+    def _look(self, scene: Scene, step: float) -> None:
         patch, around = scene.frame[self.window], self.cover == 0
         contrast = cv2.mean(distance(self.with_object, self.road), self.mask)[0]
         lit, ground = (
@@ -124,7 +172,6 @@ class Alarm:
         # A shadow and a grey lorry look alike. Only the object, seen in it, proves a new light.
         to_object = self._misfit(patch, self.with_object, lit)
         to_road = min(self._misfit(patch, self.road, gain) for gain in (self.gain, ground))
-        self.seconds, self.unseen_seconds = self.seconds + step, self.unseen_seconds + step
         noise, shown = scene.levels / 4, contrast * min(1, lit.mean())
         if contrast > noise and to_object < min(
             SAME * self._misfit(patch, self.road, lit), to_road
@@ -139,4 +186,3 @@ class Alarm:
             self.road_seconds = max(0, self.road_seconds - step / 4)
         # The object must not sink into the road, however long it lies.
         cv2.copyTo(scaled(self.road, ground), self.cover, scene.road[self.window])
-        return self.road_seconds >= CLEAR_SECONDS or self.unseen_seconds > UNSEEN_SECONDS

@@ -19,7 +19,7 @@ def remembered(scene: Scene, alarms: Mapping[int, Alarm]) -> dict[str, np.ndarra
     return dict(road=scene.road, motion=scene.steadier.motion) | {
         f"{id}_{part}": np.asarray(getattr(alarm, part))
         for id, alarm in alarms.items()
-        for part in PARTS
+        for part in (PARTS if alarm.lies_in(scene) else (*PARTS, "view"))
     }
 
 
@@ -34,11 +34,11 @@ class Earlier(NamedTuple):
         return "road" in self.memory and size_of(self.memory["road"]) == size
 
     def scene(self, size: Size, hold: float) -> Scene | None:
-        if not self._fits(size):
+        if not (self.fresh and self._fits(size)):
             return None
-        scene = Scene(self.memory["road"], hold, ready=self.fresh)
+        scene = Scene(self.memory["road"], hold, ready=True)
         # As an established scene, it outlasts a lorry that is passing just now.
-        scene.seconds, scene.steadier.motion = PASSING_SECONDS * self.fresh, self.memory["motion"]
+        scene.seconds, scene.steadier.motion = PASSING_SECONDS, self.memory["motion"]
         return scene
 
     def alarms(self, scene: Scene, image: np.ndarray, outline: Outline) -> dict[Alarm, Event]:
@@ -46,7 +46,8 @@ class Earlier(NamedTuple):
         for record in self.standing:
             if self._fits(size) and f"{record['id']}_box" in self.memory:
                 box, mask, shown, road = (self.memory[f"{record['id']}_{x}"] for x in PARTS)
-                alarm = Alarm(tuple(box.tolist()), mask, shown, road, MAX_AWAY_SECONDS)
+                view = self.memory.get(f"{record['id']}_view", self.memory["road"])
+                alarm = Alarm(view, tuple(box.tolist()), mask, shown, road, MAX_AWAY_SECONDS)
             else:
                 box = np.rint(np.multiply(record["bbox"], size[0] / image.shape[1])).astype(int)
                 corner = box[:2].clip(0, np.subtract(size, 2))

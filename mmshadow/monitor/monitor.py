@@ -185,8 +185,7 @@ class Monitor:
         if self._earlier is not None:
             self._alarms = self._earlier.alarms(scene, frame.image, self.outline)
             self._earlier = None
-        if self.viewpoint.at_home:
-            self._follow_alarms(scene, self.viewpoint.step)
+        self._follow_alarms(scene)
         standing = scene.standing
         recall_remains(scene, self._standing, standing)
         self._standing = standing
@@ -222,11 +221,12 @@ class Monitor:
     def _covered(self) -> np.ndarray:
         covered = np.zeros_like(self._region)
         for alarm in self._alarms:
-            covered[alarm.window] |= alarm.cover
+            if alarm.lies_in(self._scene):
+                covered[alarm.window] |= alarm.cover
         return covered
 
-    def _follow_alarms(self, scene: Scene, step: float) -> None:
-        for alarm in [alarm for alarm in self._alarms if alarm.is_gone(scene, step)]:
+    def _follow_alarms(self, scene: Scene) -> None:
+        for alarm in [alarm for alarm in self._alarms if alarm.is_gone(scene, self.viewpoint)]:
             dropped = self._alarms.pop(alarm)
             cleared = replace(dropped, event="cleared", **self._when(), before=dropped.after)
             self._events.append(cleared)

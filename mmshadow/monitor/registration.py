@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 # The fit is made on a picture of about this width, after a search on one of half that.
-WIDTH = 240
+WIDTH, MIN_HEIGHT = 240, 16
 # Each cell of a grid with this many columns gives its steepest pixel, if that is not noise.
 COLUMNS, MIN_SLOPE, MIN_EDGES = 40, 1.0, 20
 # The farthest jump that is searched for, as a share of the width.
@@ -32,7 +32,7 @@ class _Edges:
     def __init__(self, grey: np.ndarray, columns: int) -> None:
         height, self.width = grey.shape
         dx, dy = (cv2.Sobel(grey, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
-        slope, cell = cv2.magnitude(dx, dy), max(2, self.width // columns)
+        slope, cell = cv2.magnitude(dx, dy), min(height, max(2, self.width // columns))
         rows, columns = height // cell, self.width // cell
         cells = slope[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell)
         down, across = np.divmod(cells.swapaxes(1, 2).reshape(rows, columns, -1).argmax(2), cell)
@@ -78,8 +78,9 @@ def _scaled(motion: np.ndarray, factor: float) -> np.ndarray:
 class Registration:
     """Motions are 2x3 matrices that map the road's pixels to a frame's."""
 
-    def __init__(self, road: np.ndarray) -> None:
-        self._shrink = max(1, round(road.shape[1] / WIDTH))
+    def __init__(self, road: np.ndarray, reach: float = REACH) -> None:
+        self._shrink = max(1, min(round(road.shape[1] / WIDTH), road.shape[0] // MIN_HEIGHT))
+        self._reach = reach
         self._fine, self._coarse = (_Edges(self._grey(road, n), COLUMNS // n) for n in (1, 2))
         self._area = road.shape[0] * road.shape[1] / self._shrink**2
 
@@ -112,7 +113,7 @@ class Registration:
 
     def _search(self, frame: np.ndarray) -> np.ndarray:
         edges, grey = self._coarse, self._grey(frame, 2)
-        reach = round(REACH * edges.width)
+        reach = round(self._reach * edges.width)
         shifts = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1).T
         motions = STILL + shifts[:, :, None] * [0, 0, 1]
         return edges.refine(grey, motions[edges.fit(grey, motions).mean(axis=1).argmax()])

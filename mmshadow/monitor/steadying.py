@@ -12,6 +12,8 @@ from mmshadow.monitor.registration import STILL, Registration
 LOOKS_BETWEEN_EDGES, RECENT_LOOKS = 20, 12
 SAME_PATTERN = 0.5
 GAIN_NOISE, GAIN_JUMP = 0.015, 0.12
+# Two views are of one road if they are this share of the width apart, at most.
+VIEW_REACH = 1 / 4
 
 
 def thinned(image: np.ndarray) -> np.ndarray:
@@ -30,6 +32,16 @@ def pattern_kept(image: np.ndarray, road: np.ndarray, *, where_changed: bool = T
     changed = np.abs(image - road) >= np.median(np.abs(image - road)) * where_changed
     now, before = (cv2.Laplacian(x, -1)[changed] for x in (image, road))
     return float((np.sign(now) * before).sum() / (np.abs(before).sum() + 1))
+
+
+def motion_between(view: np.ndarray, other: np.ndarray) -> np.ndarray | None:
+    """The motion from one picture of an empty road to another, or None if they are two roads."""
+    gain = gain_between(thinned(other), thinned(view))
+    motion = Registration(view, VIEW_REACH)(scaled(other, 1 / gain), STILL)
+    back = cv2.warpAffine(other, motion, view.shape[1::-1], flags=cv2.WARP_INVERSE_MAP)
+    # The best of many places fits a little by chance.
+    least = SAME_PATTERN / 3 if motion is STILL else SAME_PATTERN
+    return motion if pattern_kept(back, view, where_changed=False) > least else None
 
 
 def _alike_on_every_side(image: np.ndarray, other: np.ndarray) -> bool:

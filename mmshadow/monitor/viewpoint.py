@@ -35,9 +35,9 @@ def _upset(frame: np.ndarray, road: np.ndarray) -> bool:
 class Viewpoint:
     """`blank` says that the newest frame showed nothing at all. `step` is the time that it took."""
 
-    def __init__(self, hold: float, scene: Scene | None = None) -> None:
+    def __init__(self, hold: float) -> None:
         self.hold, self.blank = hold, False
-        self.scene = scene
+        self.scene: Scene | None = None
         self._former: Scene | None = None
         self.step = self._upset_seconds = self._off_seconds = 0.0
         self._time = self._seen = -math.inf
@@ -51,6 +51,11 @@ class Viewpoint:
     def home(self) -> Scene | None:
         return self.scene if self.at_home else self._former
 
+    def may_hide(self, view: np.ndarray) -> bool:
+        """Whether this road is the home, and the scene perhaps only something in front of it."""
+        home = self.home
+        return not self.at_home and home is not None and np.array_equal(view, home.road)
+
     def update(self, frame: np.ndarray, time: float) -> Scene | None:
         """The scene with this frame in it, or None if the frame tells nothing of the road."""
         self.step = step = (
@@ -60,7 +65,7 @@ class Viewpoint:
         low, high = thinned(frame).min(axis=(0, 1)), thinned(frame).max(axis=(0, 1))
         flat, scene = (high - low).max() < BLANK_RANGE, self.scene
         self.blank = bool(
-            high.max() < BLACK_LEVEL or (flat and scene is not None and _upset(frame, scene.road))
+            high.max() < BLACK_LEVEL or (flat and (scene is None or _upset(frame, scene.road)))
         )
         if self.blank:
             return None

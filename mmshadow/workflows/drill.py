@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,11 +37,20 @@ def _recordings(places: Sequence[str | Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def _as_far_as_they_go(frames: Iterator[Frame], problems: list[str]) -> Iterator[Frame]:
+def _as_far_as_they_go(frames: Iterator[Frame], report: Report, rate: float) -> Iterator[Frame]:
+    """Adds the time that they take to the report, and what stopped them."""
+    start = report.seconds
     try:
-        yield from frames
+        for frame in frames:
+            report.seconds = start + frame.time + 1 / rate
+            yield frame
     except InputError as error:
-        problems.append(str(error))
+        report.problems.append(str(error))
+
+
+def _quietly(frames: Iterator[Frame]) -> Iterator[Frame]:
+    with suppress(InputError):
+        yield from frames
 
 
 def drill(
@@ -90,12 +99,13 @@ def drill(
             ahead = open_source(path, rate=fps).frames
             with closing(source.frames), closing(ahead):
                 monitor = Monitor(predictor, **options)
-                frames = _as_far_as_they_go(source.frames, report.problems)
-                stages = Stages(_as_far_as_they_go(ahead, []), monitor.region)
+                frames = _as_far_as_they_go(source.frames, report, source.rate)
+                stages = Stages(_quietly(ahead), monitor.region)
                 shown = with_progress(frames, source.length, path.name)
                 rng = np.random.default_rng([seed, *path.name.encode(errors="replace")])
                 for outcome in play(monitor, shown, stages.at, trials, cutouts, rng):
                     report.add(path, outcome, monitor.outline)
-            report.seconds += seconds
+        if report.unplaced and not report.drops:
+            report.problems.append("no object could be placed; try other --sizes or --objects")
         report.write(out / RESULT, out / PAGE)
     return report

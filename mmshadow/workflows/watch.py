@@ -49,7 +49,8 @@ def _settings(source: str | Path, options: dict[str, Any]) -> Settings:
     if _is_list(source):
         return read_settings(Path(source), options)
     text = str(source) if Path(source).exists() else expand(str(source))
-    name = "camera" if is_live(text) else Path(text).resolve().stem
+    # A mistyped address is not live, and its stem may hold a password.
+    name = Path(text).resolve().stem if not is_live(text) and Path(text).exists() else "camera"
     return Settings(cameras=[CameraSettings(name=name, source=text, **options)])
 
 

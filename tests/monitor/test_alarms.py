@@ -232,8 +232,14 @@ def test_a_drop_after_a_knock_is_boxed_where_it_shows(x, y):
 
 @pytest.mark.parametrize(
     "change",
-    [dict(shift=(8, 5)), dict(light=0.5), dict(light=1.3), dict(light=_shaded())],
-    ids=["knock", "dusk", "glare", "shadow"],
+    [
+        dict(shift=(8, 5)),
+        dict(shift=(30, 9)),
+        dict(light=0.5),
+        dict(light=1.3),
+        dict(light=_shaded()),
+    ],
+    ids=["knock", "hard knock", "dusk", "glare", "shadow"],
 )
 def test_an_alarm_outlasts_a_lasting_change_and_then_clears(change):
     events = play((5, EMPTY), (5, DROPPED), (30, scene(OBJECT, **change)), (5, scene(**change)))
@@ -250,6 +256,39 @@ def test_an_upset_changes_nothing(upset, shown, hidden):
     events = play((5, EMPTY), (shown, DROPPED), (hidden, upset), (15, DROPPED), (3, EMPTY))
     assert kinds(events) == [("dropped", 1), ("cleared", 1)]
     assert events[1][2] == 21 + shown + hidden
+
+
+@pytest.mark.parametrize(
+    "upset",
+    [scene(OBJECT, shift=(30, 9)), scene(OBJECT, shift=(-70, 0)), road(seed=3)],
+    ids=["hard knock", "out of view", "turned away"],
+)
+def test_an_alarm_is_not_cleared_by_a_view_that_lasts(upset):
+    events = play((5, EMPTY), (5, DROPPED), (150, upset), (5, DROPPED), (15, EMPTY))
+    assert kinds(events) == [("dropped", 1), ("cleared", 1)] and events[1][2] > 165
+
+
+def test_an_object_that_a_knock_puts_out_of_the_picture_is_not_cleared():
+    box = (1, 50, 9, 12)
+    events = play((5, EMPTY), (5, scene(box)), (10, scene(box, shift=(-11, 0))))
+    assert kinds(events) == [("dropped", 1)]
+
+
+def test_an_alarm_in_a_new_view_clears_at_once():
+    events = play((15, road(seed=3) // 2), (12, EMPTY), (5, DROPPED), (3, EMPTY))
+    assert events == [("dropped", 1, 29), ("cleared", 1, 33)]
+
+
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_a_camera_is_blank_if_it_starts_with_one_colour(level):
+    monitor = Monitor(predictor(), rate=RATE)
+    play((3, BLACK + level), monitor=monitor)
+    assert monitor.viewpoint.blank
+
+
+@pytest.mark.parametrize("size", [(720, 32), (4000, 40), (32, 720)])
+def test_a_strip_of_a_frame_is_watched(size):
+    assert play((3, road(*size))) == []
 
 
 def test_an_alarm_outlasts_a_night_too_dark_to_see_it_by():
@@ -332,6 +371,16 @@ def test_another_monitor_takes_over_standing_alarms(remembers, shown, cleared_at
     second.resume([alarm.record() for alarm in first.alarms], first.memory() if remembers else {})
     ((kind, number, time),) = play((10, shown), (5, EMPTY), monitor=second)
     assert (kind, number) == ("cleared", 1) and time == pytest.approx(cleared_at, abs=1)
+
+
+@pytest.mark.parametrize("fresh", [True, False])
+@pytest.mark.parametrize("shift", [(8, 5), (30, 9)])
+def test_a_standing_alarm_is_taken_over_after_a_knock(fresh, shift):
+    first, second = (Monitor(predictor(), rate=RATE) for _ in range(2))
+    knocked = scene(OBJECT, shift=shift)
+    play((3, EMPTY), (3, DROPPED), (3, knocked), monitor=first)
+    second.resume([alarm.record() for alarm in first.alarms], first.memory(), fresh=fresh)
+    assert play((20, knocked), (5, scene(shift=shift)), monitor=second) == [("cleared", 1, 21)]
 
 
 def test_a_drop_between_two_monitors_is_found():

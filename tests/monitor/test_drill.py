@@ -66,6 +66,13 @@ def test_a_blind_model_finds_nothing():
     assert record["sizes"] == [dict(size=40, drops=2, found=0, median_delay=None)]
 
 
+def test_drops_that_cannot_be_placed_are_reported(objects):
+    video = write_video("road.mp4", frames_of((5, road(320, 40))), RATE)
+    report = drill(predictor(), [video], OUT, objects=objects, drops=2, sizes=[200])
+    assert (report.record()["unplaced"], report.drops) == (2, [])
+    assert "2 more drops" in report.lines()[-1] and "could be placed" in report.problems[0]
+
+
 def test_a_false_alarm_counts_once_however_often_it_is_replayed(objects):
     video = write_video("road.mp4", frames_of((4, scene()), (5, scene((2, 2, 12, 12)))), RATE)
     report = drill(predictor(), [video], OUT, objects=objects, drops=3, sizes=[40])

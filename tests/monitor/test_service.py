@@ -223,6 +223,14 @@ def test_a_preview_shows_each_region_and_needs_no_model():
     assert picture[108, 400:470].mean(axis=0) == pytest.approx(GREEN, abs=75)
 
 
+def test_a_preview_of_a_mistyped_address_hides_its_password(capsys):
+    assert (
+        run_cli("watch", "no-model", "rtsp:/admin:hunter2@127.0.0.1", "--out", OUT, "--preview")
+        == 2
+    )
+    assert "hunter2" not in "".join(capsys.readouterr())
+
+
 def test_the_page_shows_pictures_and_plays_clips_in_a_browser():
     name = "<img src=x onerror=alert(1)> & 北"
     list(

@@ -27,6 +27,7 @@ class Report:
     out: Path
     seconds: float = 0.0
     trial_seconds: float = 0.0
+    unplaced: int = 0
     drops: list[dict[str, Any]] = field(default_factory=list)
     alarms: list[dict[str, Any]] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -46,6 +47,9 @@ class Report:
     def add(self, video: Path, outcome: Trial | Event, outline: Outline) -> None:
         if isinstance(outcome, Event):
             return self._add_alarm(video, outcome, "false")
+        if not outcome.placed:
+            self.unplaced += 1
+            return
         alarm, pasted = outcome.alarm, outcome.size is not None
         shown = alarm.after if alarm else outcome.picture
         if shown is None:
@@ -90,6 +94,7 @@ class Report:
             model=self.model,
             sizes=list(map(self._by_size, sizes)),
             hidden=sum(drop["result"] == "hidden" for drop in self.drops),
+            unplaced=self.unplaced,
             seconds=round(self.seconds, 1),
             replay_seconds=round(self.trial_seconds, 1),
             false_alarms=sum(alarm["kind"] == "false" for alarm in self.alarms),
@@ -124,6 +129,11 @@ class Report:
             lines.append(f"With this much video, up to {limit:.1f} an hour could go unseen.")
         if record["hidden"]:
             lines.append(f"Traffic hid {record['hidden']} more drops, which are not counted.")
+        if self.unplaced:
+            lines.append(
+                f"{self.unplaced} more drops are not counted: they did not fit in the picture, "
+                "or would not have shown on this road."
+            )
         return lines
 
     def write(self, result: Path, page: Path) -> None:

@@ -43,6 +43,11 @@ class Trial:
         """Traffic covered it for most of its time, so it says nothing of the model."""
         return 2 * sum(self.in_sight) < len(self.in_sight)
 
+    @property
+    def placed(self) -> bool:
+        """False if no object of its size could be made to show in a lane."""
+        return len(self.bbox) > 0
+
     def take(self, event: Event) -> bool:
         """Count an alarm if it is on this object while that lies there."""
         slack, box = SLACK_SECONDS if self.size is None else 0, self.now or self.bbox
@@ -124,6 +129,8 @@ def play(
             stage.follow(frame.image)
             if drop := stage.place((trial.size or 0) * stage.size[0] / WIDTH, cutouts, rng):
                 running.append(Replay(trial, monitor.fork(), stage, drop))
+            else:
+                yield trial
         feeds = [(monitor, frame), *((x.monitor, x.with_object(frame, rng)) for x in running)]
         own, *others = (
             [x for x in events if x.event == "dropped"] for events in feed_together(feeds)
