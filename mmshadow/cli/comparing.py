@@ -42,7 +42,8 @@ def _read(args: Namespace) -> "Study":
     if len(words) < 2 or len(args.images) > 2:
         raise InputError(f"write: compare {kind} TRUTH NAME=PATH... [--images DIR [--images DIR]]")
     truth = Path(words[0])
-    named = [(name or str(path), path) for name, path in map(_named, dict.fromkeys(words[1:]))]
+    given = [(name or str(path), path) for name, path in map(_named, words[1:])]
+    named = list({(name, path.resolve()): (name, path) for name, path in given}.values())
     if kind == "kaist":
         return saved.read_kaist(truth, named, images=args.images)
     task = MASK_TASKS[kind]

@@ -7,14 +7,25 @@ from typing import NamedTuple
 
 import pandas as pd
 
+# What pdfLaTeX sets only as mathematics.
+MATHEMATICS = dict(
+    zip(
+        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≠≈∞∈√∗⊕⊗✓±↓↑",  # noqa: RUF001
+        """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau
+        upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega leq geq neq
+        approx infty in surd ast oplus otimes surd pm downarrow uparrow""".split(),  # noqa: SIM905
+        strict=True,
+    )
+)
 LATEX = {
+    **{sign: f"$\\{name}$" for sign, name in MATHEMATICS.items()},
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     # After the `\\` that ends a row, these two would be read as its options.
     **{sign: f"{{{sign}}}" for sign in "[]*"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"},
     **{"'": r"\textquotesingle{}", '"': r"\texttt{\char34}"},
-    **{"±": r"$\pm$", "↓": r"$\downarrow$", "↑": r"$\uparrow$", "Δ": r"$\Delta$", "\u2212": "$-$"},
+    "\u2212": "$-$",
 }
 
 

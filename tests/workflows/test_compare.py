@@ -173,6 +173,28 @@ def test_an_untested_run_is_told_its_command(capsys):
     assert command in capsys.readouterr().err
 
 
+def test_a_run_that_was_tested_twice_does_not_stand_in_for_another():
+    for seed in (0, 1):
+        write_run(f"runs/0/test{seed}", "m", seed, 3)
+        Path(f"runs/{seed}").mkdir(exist_ok=True)
+        Path(f"runs/{seed}/best.pth").touch()
+    assert compare("runs") == 2
+
+
+def test_a_run_takes_the_name_of_its_nearest_named_folder():
+    write_run("runs/a", "m", 0, 3)
+    write_run("runs/b", "m", 0, 4)
+    assert compare("runs", "λ ≤ 2=runs/b") == 0
+    assert list(read_csv()) == ["m", "λ ≤ 2"]
+    assert r"$\lambda$ $\leq$ 2 &" in Path("out/table.tex").read_text()
+
+
+def test_one_folder_is_one_seed_however_it_is_written():
+    write_masks("truth", 5)
+    assert compare("ber", "truth", "A=truth", "A=./truth/") == 0
+    assert read_csv()["A"]["seeds"] == "1"
+
+
 def test_runs_still_compare_away_from_their_data():
     write_run("runs/0", "m", 0, 3)
     Path("truth").rename("elsewhere")

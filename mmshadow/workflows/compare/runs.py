@@ -47,7 +47,9 @@ def _find(folder: Path) -> list[Path]:
     found = [path for path in files if path.name == FILE]
     trained = [x for x in files if x.name == "best.pth" and not x.parent.match("before_*")]
     untested = [x for x in trained if not any(path.is_relative_to(x.parent) for path in found)]
-    if len(found) < len(trained) and untested:
+    # A test's results may lie outside its run's folder.
+    apart = [path for path in found if not any(path.is_relative_to(x.parent) for x in trained)]
+    if len(apart) < len(untested):
         raise InputError(f"{untested[0].parent}: has no {FILE}; run: {_test_command(untested[0])}")
     if not found:
         raise InputError(f"{folder}: has no {FILE}; run: {_test_command(folder / 'best.pth')}")
@@ -140,12 +142,14 @@ def _check_seeds(one: Tested, other: Tested) -> None:
 
 
 def read_runs(folders: Sequence[tuple[str | None, Path]]) -> Study:
-    """Every run at or below each folder, under its config's name unless the folder has one."""
+    """Every run at or below each folder, under its nearest named folder's name, or its config's."""
     found: dict[Path, Tested] = {}
+    depths: dict[Path, int] = {}
     for name, folder in folders:
+        depth = len(folder.resolve().parts) if name else 0
         for path in _find(folder):
-            if path.resolve() not in found:
-                found[path.resolve()] = _read(path, name)
+            if depth > depths.get(real := path.resolve(), -1):
+                found[real], depths[real] = _read(path, name), depth
     first, methods = next(iter(found.values())), dict[str, list[Tested]]()
     for tested in found.values():
         _check_comparable(first, tested)
