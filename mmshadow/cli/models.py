@@ -97,7 +97,7 @@ def list_all(args: Namespace) -> None:
         print(f"  {name:<12} {path.stat().st_size / 1e6:4.1f} MB  card: {path.with_suffix('.md')}")
     print(f"\nConfigs, in {CONFIGS}")
     for name, path in shipped_configs().items():
-        print(f"  {name:<36} {path.parent.relative_to(CONFIGS)}")
+        print(f"  {name:<36} mmshadow::{path.relative_to(CONFIGS).as_posix()}")
 
 
 def add_model_options(parser: ArgumentParser, *, runs: bool = True) -> None:

@@ -46,8 +46,12 @@ def mark(
     boxes = np.array([event.bbox for event in events]).reshape(-1, 4) * scale
     corners = np.hstack([boxes[:, :2] - 2, boxes[:, :2] + boxes[:, 2:] + 2])
     picture = draw_boxes(image, corners, [f"#{event.id}" for event in events], [RED] * len(events))
+    return _outlined(picture, outline, scale, max(1, image.shape[1] // 600))
+
+
+def _outlined(picture: np.ndarray, outline: Outline, scale: float, thickness: int) -> np.ndarray:
     lines = [np.rint(line * scale).astype(np.int32) for line in outline]
-    return cv2.polylines(picture, lines, True, GREEN, max(1, image.shape[1] // 600))
+    return cv2.polylines(picture, lines, True, GREEN, thickness)
 
 
 def draw_preview(image: np.ndarray, outline: Outline) -> np.ndarray:
@@ -59,7 +63,8 @@ def draw_preview(image: np.ndarray, outline: Outline) -> np.ndarray:
     places = [(tenth / 10, width * tenth // 10, height * tenth // 10) for tenth in range(1, 10)]
     for _, x, y in places:
         grid[y], grid[:, x] = WHITE, WHITE
-    picture = mark(cv2.addWeighted(picture, 0.5, grid, 0.5, 0), [], outline, scale)
+    picture = cv2.addWeighted(picture, 0.5, grid, 0.5, 0)
+    picture = _outlined(picture, outline, scale, width // 300)
     for share, x, y in places:
         for corner in ((x, 0), (0, y)):
             draw_text(picture, str(share), corner, WHITE)

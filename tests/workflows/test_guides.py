@@ -42,7 +42,7 @@ def test_the_researcher_gets_a_table_and_a_figure():
     shutil.copytree("data/mine/test/masks", "theirs")
     follow("researcher.md", [("apr/apr-lite_sbu.py", "demo/demo-shadow.py")])
     rows = [line.split(",") for line in Path("paper/table.csv").read_text().splitlines()[1:]]
-    assert [row[:2] for row in rows] == [[x, "2"] for x in ("baseline", "no-attention", "no-dense")]
+    assert [row[:2] for row in rows] == [[x, "2"] for x in ("baseline", "no-dense", "no-attention")]
     metrics = [json.loads(x.read_text()) for x in Path("runs/baseline").glob("*/test/metrics.json")]
     mean = np.mean([value for run in metrics for key, value in run.items() if key.endswith("BER")])
     ours = Path("rivals/table.csv").read_text().splitlines()[-1].split(",")

@@ -126,7 +126,7 @@ class Report:
         if not self.alarms and self.seconds:
             # The rule of three: the 95% limit of a rate when nothing was seen.
             limit = 3 * 3600 / self.seconds
-            lines.append(f"With this much video, up to {limit:.1f} an hour could go unseen.")
+            lines.append(f"This much video cannot rule out {limit:.1f} false alarms an hour.")
         if record["hidden"]:
             lines.append(f"Traffic hid {record['hidden']} more drops, which are not counted.")
         if self.unplaced:
