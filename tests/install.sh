@@ -64,6 +64,7 @@ light() {
     starter_commands
     "$bin/mmshadow" list >/dev/null
     refuses "full install" train apr_sbu
+    refuses "full install" predict shadow-small photo.jpg --out out
     refuses "full install" predict shadow-tiny photo.jpg --out out --plain
 
     "$bin/pip" uninstall --quiet --yes av jinja2 onnx paho-mqtt pyyaml trackforge

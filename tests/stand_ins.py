@@ -20,9 +20,9 @@ HUB_NAMES = {
 }
 
 
-def use_small_dinov2(folder, monkeypatch):
+def use_small_dinov2(folder, monkeypatch, width=24):
     """Returns timm's network with the same weights."""
-    network = timm.create_model("vit_small_patch14_dinov2", embed_dim=24, img_size=56).eval()
+    network = timm.create_model("vit_small_patch14_dinov2", embed_dim=width, img_size=56).eval()
     weights = {}
     for name, tensor in network.state_dict().items():
         tensor.add_(0.2 * torch.randn_like(tensor))

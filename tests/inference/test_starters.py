@@ -5,6 +5,7 @@ import onnx
 import pytest
 import torch
 from helpers import SHORT, TASKS, photo, run_cli, run_python, small_config, write_video
+from stand_ins import use_small_dinov2
 
 import mmshadow
 from mmshadow import zoo
@@ -50,6 +51,15 @@ def test_a_starter_is_small_listed_and_has_a_graph_that_matches_its_weights(name
     batches = [photo(160, 64, seed)[None] for seed in range(len(plain.processing.inputs))]
     for got, expected in zip(starter.engine.run(*batches), plain.engine.run(*batches), strict=True):
         np.testing.assert_allclose(got, expected, rtol=1e-3, atol=1e-2)
+
+
+def test_shadow_small_holds_only_what_was_trained_and_runs_by_name(tmp_path, monkeypatch):
+    weights = zoo.starters()["shadow-small"]
+    assert weights.stat().st_size <= 10e6
+    assert "research" in weights.with_suffix(".md").read_text(encoding="utf-8")
+    use_small_dinov2(tmp_path, monkeypatch, width=384)
+    model = mmshadow.load("shadow-small", size=64, device="cpu")
+    assert model.name == "shadow-small" and model(photo()).mask.shape == photo().shape[:2]
 
 
 @pytest.mark.parametrize("rim", [False, True])
