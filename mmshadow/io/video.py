@@ -116,7 +116,7 @@ class _Reading:
         while errors < MAX_READ_ERRORS:
             try:
                 for packet in self.container.demux():
-                    index = packet.stream.index
+                    index = packet.stream_index
                     if packet.pts is not None and packet.time_base:
                         end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                         errors, self.reached[index] = 0, max(end, self.reached.get(index, end))

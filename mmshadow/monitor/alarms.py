@@ -132,7 +132,7 @@ class Alarm:
         if not self.lies_in(scene):
             self._search(scene, viewpoint)
         x, y, width, height = scene.steadier.in_frame(self.box)
-        rows, columns = scene.changed.shape
+        rows, columns = scene.road.shape[:2]
         if self.lies_in(scene) and 0 <= x + width / 2 < columns and 0 <= y + height / 2 < rows:
             self._look(scene, step)
         return self.road_seconds >= CLEAR_SECONDS or self.unseen_seconds > UNSEEN_SECONDS
