@@ -9,7 +9,8 @@ _base_ = [
 paper_pipeline = [
     dict(type="LoadVideoPair"),
     dict(type="RandomWarp", size=(480, 320), flip=0),
-    dict(type="PasteObjects", count=(0, 8)),
+    # With few objects, the unweighted loss is soonest lowered by making every distance 0.
+    dict(type="PasteObjects", count=(11, 26)),
     dict(type="RandomBlur", prob=0.3),
     dict(type="RandomNoise", prob=0.3),
     dict(type="PackSample"),
