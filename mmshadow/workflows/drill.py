@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -37,20 +37,19 @@ def _recordings(places: Sequence[str | Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def _as_far_as_they_go(frames: Iterator[Frame], report: Report, rate: float) -> Iterator[Frame]:
-    """Adds the time that they take to the report, and what stopped them."""
-    start = report.seconds
+def _as_far_as_they_go(frames: Iterator[Frame], problems: list[str]) -> Iterator[Frame]:
     try:
-        for frame in frames:
-            report.seconds = start + frame.time + 1 / rate
-            yield frame
-    except InputError as error:
-        report.problems.append(str(error))
-
-
-def _quietly(frames: Iterator[Frame]) -> Iterator[Frame]:
-    with suppress(InputError):
         yield from frames
+    except InputError as error:
+        problems.append(str(error))
+
+
+def _timed(frames: Iterator[Frame], report: Report, rate: float) -> Iterator[Frame]:
+    """The report counts the video that was read, which may be less than a file states."""
+    start = report.seconds
+    for frame in frames:
+        report.seconds = start + frame.time + 1 / rate
+        yield frame
 
 
 def drill(
@@ -99,9 +98,9 @@ def drill(
             ahead = open_source(path, rate=fps).frames
             with closing(source.frames), closing(ahead):
                 monitor = Monitor(predictor, **options)
-                frames = _as_far_as_they_go(source.frames, report, source.rate)
-                stages = Stages(_quietly(ahead), monitor.region)
-                shown = with_progress(frames, source.length, path.name)
+                frames = _as_far_as_they_go(source.frames, report.problems)
+                stages = Stages(_as_far_as_they_go(ahead, []), monitor.region)
+                shown = with_progress(_timed(frames, report, source.rate), source.length, path.name)
                 rng = np.random.default_rng([seed, *path.name.encode(errors="replace")])
                 for outcome in play(monitor, shown, stages.at, trials, cutouts, rng):
                     report.add(path, outcome, monitor.outline)
