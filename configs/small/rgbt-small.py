@@ -1,19 +1,24 @@
-"""On each camera, a frozen DINOv2-small with its own low-rank updates."""
+"""A frozen DINOv2-small with low-rank updates on the cameras' blend, and ConvNeXt-Atto on each."""
 
 _base_ = "../tiny/rgbt-tiny.py"
-detail = dict(
+convnext = dict(
     type="mmpretrain.TIMMBackbone",
     model_name="convnext_atto.d2_in1k",
     features_only=True,
     pretrained=True,
     out_indices=(1,),
 )
-dinov2 = dict(type="DINOv2Pyramid", detail=detail, channels=128, coarse=True, tuned_blocks=8)
 model = dict(
-    backbone=dict(stream=dict(dinov2, _delete_=True), enhance=[False] * 3),
+    backbone=dict(
+        _delete_=True,
+        type="BlendedBackbone",
+        detail=dict(_base_.model.backbone, stream=convnext, enhance=[False]),
+        shared=dict(type="DINOv2Pyramid", channels=128, coarse=True, tuned_blocks=8),
+    ),
     neck=dict(_delete_=True, type="PathAggregationNeck"),
 )
 rates = dict(_delete_=True, custom_keys=_base_.dinov2_rates)
-optim_wrapper = dict(optimizer=dict(lr=2e-3), paramwise_cfg=rates)
-train_cfg = dict(max_iters=2500, val_interval=500)
-default_hooks = dict(checkpoint=dict(interval=50))
+optim_wrapper = dict(optimizer=dict(lr=2e-3, weight_decay=0.02), paramwise_cfg=rates)
+train_dataloader = dict(batch_size=4)
+train_cfg = dict(max_iters=4800, val_interval=1600)
+default_hooks = dict(checkpoint=dict(interval=200))

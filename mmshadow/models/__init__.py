@@ -5,6 +5,7 @@ from mmshadow import compat
 compat.apply()
 
 from mmshadow.models.backbones.apr import APR
+from mmshadow.models.backbones.blended import BlendedBackbone
 from mmshadow.models.backbones.dinov2 import DINOv2Pyramid
 from mmshadow.models.backbones.plain import PlainEncoder
 from mmshadow.models.backbones.two_stream import SumFusion, TwoStreamBackbone
@@ -36,6 +37,7 @@ __all__ = [
     "BalancedBCELoss",
     "BinaryFocalLoss",
     "BinaryHead",
+    "BlendedBackbone",
     "ClassicalChange",
     "ComparisonHead",
     "ConvUnitNeck",

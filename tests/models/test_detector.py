@@ -5,8 +5,9 @@ from mmengine.structures import InstanceData
 from torchvision.ops import complete_box_iou_loss
 
 from mmshadow.engine.checkpoints import fine_tuning_state, with_state_dict
+from mmshadow.errors import InputError
 from mmshadow.inference.building import build_model
-from mmshadow.models import AnchorYOLOHead
+from mmshadow.models import AnchorYOLOHead, BlendedBackbone
 from mmshadow.models.dense_heads.assigner import assign
 from mmshadow.models.layers.enhancers import FeatureEnhancer
 from mmshadow.models.losses.boxes import complete_iou_loss
@@ -114,3 +115,16 @@ def test_fine_tuning_keeps_the_classes_that_remain(classes):
     for name in set(classes) & set(trained):
         kept = our_scores[..., classes.index(name)]
         torch.testing.assert_close(kept, scores[..., trained.index(name)], rtol=1e-4, atol=0)
+
+
+def test_the_shared_backbone_sees_the_blend_and_the_detail_the_pair():
+    class Echo(torch.nn.Module):
+        def forward(self, image):
+            return (image,)
+
+    parts, pair = dict(detail=dict(type=Echo), shared=dict(type=Echo)), torch.randn(2, 6, 4, 4)
+    finer, coarser = BlendedBackbone(**parts, thermal_share=0.75)(pair)
+    assert torch.equal(finer, pair)
+    torch.testing.assert_close(coarser, 0.25 * pair[:, :3] + 0.75 * pair[:, 3:])
+    with pytest.raises(InputError, match="thermal_share"):
+        BlendedBackbone(**parts, thermal_share=60)
