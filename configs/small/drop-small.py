@@ -15,5 +15,5 @@ model = dict(
 rates = dict(_delete_=True, custom_keys=_base_.dinov2_rates)
 optim_wrapper = dict(optimizer=dict(lr=2e-3, weight_decay=0.02), paramwise_cfg=rates)
 train_dataloader = dict(batch_size=4)
-train_cfg = dict(max_iters=4400, val_interval=2200)
+train_cfg = dict(max_iters=3600, val_interval=3600)
 default_hooks = dict(checkpoint=dict(interval=200))

@@ -53,13 +53,17 @@ def test_a_starter_is_small_listed_and_has_a_graph_that_matches_its_weights(name
         np.testing.assert_allclose(got, expected, rtol=1e-3, atol=1e-2)
 
 
-def test_shadow_small_holds_only_what_was_trained_and_runs_by_name(tmp_path, monkeypatch):
-    weights = zoo.starters()["shadow-small"]
+@pytest.mark.parametrize("task", ["shadow", "drop"])
+def test_a_small_starter_holds_only_what_was_trained_and_runs_by_name(task, tmp_path, monkeypatch):
+    name = f"{task}-small"
+    weights = zoo.starters()[name]
     assert weights.stat().st_size <= 10e6
     assert "research" in weights.with_suffix(".md").read_text(encoding="utf-8")
     use_small_dinov2(tmp_path, monkeypatch, width=384)
-    model = mmshadow.load("shadow-small", size=64, device="cpu")
-    assert model.name == "shadow-small" and model(photo()).mask.shape == photo().shape[:2]
+    model = mmshadow.load(name, size=64, device="cpu")
+    assert model.name == name
+    images = [photo() for _ in model.processing.inputs]
+    assert model(*images).draw().shape == photo().shape
 
 
 @pytest.mark.parametrize("rim", [False, True])
