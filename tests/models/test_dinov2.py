@@ -29,6 +29,13 @@ def test_the_encoder_equals_timms(small_dinov2):
     torch.testing.assert_close(got, torch.cat(expected, dim=1), atol=1e-4, rtol=1e-4)
 
 
+def test_attention_in_bf16_is_close_to_fp32s(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: False)
+    heads = torch.randn(3, 2, dinov2.HEADS, 17, 64).bfloat16()
+    got = dinov2.attend(heads).float()
+    torch.testing.assert_close(got, dinov2.attend(heads.float()), atol=0.03, rtol=0.02)
+
+
 def test_merging_keeps_the_output_and_the_frozen_weights(small_dinov2):
     backbone, image = dinov2.DINOv2Pyramid(coarse=True, tuned_blocks=6), torch.randn(2, 3, 64, 96)
     before = backbone.eval()(image)

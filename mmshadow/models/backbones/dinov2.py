@@ -28,6 +28,7 @@ SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 FOLDER_VARIABLE = "MMSHADOW_DINOV2"
 DEPTH, HEADS, PATCH, STRIDE = 12, 6, 14, 16
 TAPPED_BLOCKS = (2, 5, 8, 11)
+UNFUSED_TOKENS = 1536
 
 Weights = Mapping[str, Tensor]
 
@@ -106,6 +107,19 @@ def merge_updates(model: nn.Module) -> None:
                 setattr(parent, name, child.merged())
 
 
+def attend(heads: Tensor) -> Tensor:
+    """Attention over stacked queries, keys and values.
+
+    On a CPU with bf16 but no AMX, PyTorch's fused kernel multiplies in fp32, and plain products
+    are up to twice as fast. Their memory grows with the square of the tokens, hence the limit.
+    """
+    cpu_bf16 = heads.is_cpu and heads.dtype == torch.bfloat16
+    if cpu_bf16 and not torch.cpu._is_amx_tile_supported() and heads.shape[-2] <= UNFUSED_TOKENS:
+        query, key, value = heads.contiguous().unbind()
+        return ((query * query.shape[-1] ** -0.5) @ key.mT).softmax(-1) @ value
+    return F.scaled_dot_product_attention(*heads.unbind())
+
+
 class Block(nn.Module):
     scales: Tensor
 
@@ -124,8 +138,7 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         heads = self.qkv(self.norm1(x)).reshape(x.shape[0], x.shape[1], 3, HEADS, -1)
-        query, key, value = heads.permute(2, 0, 3, 1, 4).unbind()
-        attended = F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        attended = attend(heads.permute(2, 0, 3, 1, 4)).transpose(1, 2).flatten(2)
         x = x + self.scales[0] * self.project(attended)
         return x + self.scales[1] * self.narrow(F.gelu(self.widen(self.norm2(x))))
 
