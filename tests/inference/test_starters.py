@@ -53,7 +53,7 @@ def test_a_starter_is_small_listed_and_has_a_graph_that_matches_its_weights(name
         np.testing.assert_allclose(got, expected, rtol=1e-3, atol=1e-2)
 
 
-@pytest.mark.parametrize("task", ["shadow", "drop"])
+@pytest.mark.parametrize("task", TASKS)
 def test_a_small_starter_holds_only_what_was_trained_and_runs_by_name(task, tmp_path, monkeypatch):
     name = f"{task}-small"
     weights = zoo.starters()[name]
