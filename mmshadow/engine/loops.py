@@ -10,7 +10,7 @@ from mmengine.runner import IterBasedTrainLoop, Runner, ValLoop
 from torch import nn
 
 from mmshadow.engine.precision import fast_autocast
-from mmshadow.engine.seeding import derive_seed, sampler_of, seeded_loader, training_batches
+from mmshadow.engine.seeding import derive_seed, sampler_of, seeded_batches, training_batches
 from mmshadow.engine.state import is_plain, unwrap
 
 
@@ -43,7 +43,7 @@ class SeededTrainLoop(IterBasedTrainLoop):
         if getattr(sampler := sampler_of(self.dataloader), "seed", None) == self.first_seed:
             sampler.seed = runner.seed
         draws = training_batches(self.dataloader, runner.seed, self._iter)
-        batches = iter(seeded_loader(self.dataloader, draws))
+        batches = seeded_batches(self.dataloader, draws)
         if runner._has_loaded and self._iter == 0:
             self._validate()
         runner.model.train()
@@ -94,7 +94,7 @@ class TuningValLoop(ValLoop):
     def _score(self) -> dict[str, float]:
         device = unwrap(self.runner.model.eval()).data_preprocessor.device
         draws = [[(index, index) for index in batch] for batch in self.dataloader.batch_sampler]
-        for index, batch in enumerate(seeded_loader(self.dataloader, draws)):
+        for index, batch in enumerate(seeded_batches(self.dataloader, draws)):
             self.runner.call_hook("before_val_iter", batch_idx=index, data_batch=batch)
             with torch.no_grad(), fast_autocast(device, not is_plain(self.runner)):
                 outputs = self.runner.model.val_step(batch)

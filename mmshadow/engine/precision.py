@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import torch
 from mmengine.dist import is_distributed
@@ -63,6 +64,15 @@ def lay_out(model: nn.Module, *, fast: bool) -> None:
             module.to(memory_format=layout)
 
 
+def _joined(groups: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """One group for each distinct set of options."""
+    joined: dict[str, dict[str, Any]] = {}
+    for group in groups:
+        options = dict(group, params=[])
+        joined.setdefault(repr(options), options)["params"] += group["params"]
+    return list(joined.values())
+
+
 @OPTIM_WRAPPERS.register_module()
 class Bfloat16OptimWrapper(OptimWrapper):
     """bf16 needs no loss scaling, and mmengine's `AmpOptimWrapper` refuses a CPU."""
@@ -74,6 +84,16 @@ class Bfloat16OptimWrapper(OptimWrapper):
         device, mixed = next(model.parameters()).device, self.cast_dtype != torch.float32
         with super().optim_context(model), torch.autocast(device.type, torch.bfloat16, mixed):
             yield
+
+    def step(self, **options: Any) -> None:
+        """`paramwise_cfg` gives each parameter a group, and a fused step makes a call for each."""
+        groups = self.optimizer.param_groups
+        if self.optimizer.defaults.get("fused"):
+            self.optimizer.param_groups = _joined(groups)
+        try:
+            super().step(**options)
+        finally:
+            self.optimizer.param_groups = groups
 
 
 def _not_about_one_parameter(record: logging.LogRecord) -> bool:

@@ -1,5 +1,6 @@
 """Random draws that depend on a sample's place in the run, not on what ran before it."""
 
+import functools
 import itertools
 import random
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,8 @@ import numpy as np
 import torch
 from mmengine.dist import get_rank
 from torch.utils.data import DataLoader, Dataset
+
+from mmshadow.engine.parcels import collate_and_pack, unpack
 
 
 def derive_seed(*parts: int) -> int:
@@ -29,17 +32,22 @@ class SeededDataset(Dataset):
         return self.dataset[index]
 
 
-def seeded_loader(loader: DataLoader, batches: Iterable[list[tuple[int, int]]]) -> DataLoader:
-    """A loader like `loader` over batches of (index, seed)."""
-    return DataLoader(
+def seeded_batches(loader: DataLoader, batches: Iterable[list[tuple[int, int]]]) -> Iterator[Any]:
+    """What a loader like `loader` gives for batches of (index, seed)."""
+    collate, pinned = loader.collate_fn, loader.pin_memory and torch.cuda.is_available()
+    # Unpacking would undo the pinning.
+    if loader.num_workers and not pinned:
+        collate = functools.partial(collate_and_pack, collate)
+    seeded = DataLoader(
         SeededDataset(loader.dataset),
         batch_sampler=batches,
         num_workers=loader.num_workers,
-        collate_fn=loader.collate_fn,
-        pin_memory=loader.pin_memory and torch.cuda.is_available(),
+        collate_fn=collate,
+        pin_memory=pinned,
         prefetch_factor=loader.prefetch_factor,
         multiprocessing_context=loader.multiprocessing_context,
     )
+    return map(unpack, seeded)
 
 
 def sampler_of(loader: DataLoader) -> Any:

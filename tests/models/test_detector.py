@@ -70,6 +70,14 @@ def test_ignore_regions_are_out_of_the_objectness_loss():
     assert x.grad.any(dim=1)[0].tolist() == [[False, False, True, True]] * 4
 
 
+def test_an_ignore_region_counts_in_its_own_image_alone():
+    x = torch.randn(3, 16, 4, 4, requires_grad=True)
+    bare = DetDataSample(gt_instances=_sample([]).gt_instances)
+    samples = [bare, _sample([], [[0, 0, 16, 32], [0, 0, 32, 8]]), _sample([], [[16, 0, 32, 32]])]
+    _head().loss([x], samples)["loss_object"].backward()
+    assert x.grad.any(dim=1).sum(dim=(1, 2)).tolist() == [16, 6, 8]
+
+
 def test_the_head_learns_a_box_and_its_class():
     head, x, box = _head(), 3 * torch.eye(16).reshape(1, 16, 4, 4), [13, 4, 23, 24]
     optimizer = torch.optim.Adam(head.parameters(), lr=0.03)

@@ -8,13 +8,13 @@ from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample
 from mmengine.dist import get_world_size
 from mmengine.model import BaseModule
+from mmengine.structures import InstanceData
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torchvision.ops import box_iou
 
 from mmshadow.models.dense_heads.assigner import assign
 from mmshadow.models.layers.basic import OutputConv
-from mmshadow.models.losses.boxes import complete_iou_loss
+from mmshadow.models.losses.boxes import complete_iou_loss, paired_iou
 from mmshadow.models.losses.masks import mean_over
 
 REFERENCE_AREA = 640 * 640
@@ -35,6 +35,12 @@ def _cells(raw: Tensor) -> Tensor:
     return torch.stack(torch.meshgrid(rows, columns, indexing="ij")[::-1], dim=2)[
         :, :, None
     ].float()
+
+
+def _gathered(parts: Sequence[InstanceData]) -> tuple[Tensor, Tensor, Tensor]:
+    """A batch's boxes, their labels, and the index of each one's image."""
+    boxes, labels = (torch.cat([part[key] for part in parts]) for key in ("bboxes", "labels"))
+    return boxes, labels, torch.cat([torch.full_like(x.labels, i) for i, x in enumerate(parts)])
 
 
 @MODELS.register_module()
@@ -109,11 +115,11 @@ class AnchorYOLOHead(BaseModule):
 
     def loss(self, levels: Sequence[Tensor], samples: Sequence[DetDataSample]) -> dict[str, Tensor]:
         truths = [sample.gt_instances for sample in samples]
-        boxes = torch.cat([truth.bboxes for truth in truths])
-        labels = torch.cat([truth.labels for truth in truths])
-        images = torch.cat([torch.full_like(truth.labels, i) for i, truth in enumerate(truths)])
+        none = truths[0][:0]
+        regions, _, owners = _gathered([x.get("ignored_instances") or none for x in samples])
+        objects = _gathered(truths)
         by_level = [
-            self._level_loss(level, raw, boxes, labels, images, samples)
+            self._level_loss(level, raw, *objects, self._ignored(raw, level, regions, owners))
             for level, raw in enumerate(self(levels))
         ]
         # The method sums over the whole batch, and DDP averages over the processes.
@@ -132,7 +138,7 @@ class AnchorYOLOHead(BaseModule):
         boxes: Tensor,
         labels: Tensor,
         images: Tensor,
-        samples: Sequence[DetDataSample],
+        ignored: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
         anchors, stride = self.anchors[level], self.strides[level]
         rows, columns = raw.shape[1:3]
@@ -155,7 +161,7 @@ class AnchorYOLOHead(BaseModule):
             torch.zeros_like(logits).scatter_reduce(0, slots, values, "amax")
             for values in (quality, taken.float())
         )
-        counted = ~self._ignored(raw, level, samples).flatten() | (positive > 0)
+        counted = ~ignored.flatten() | (positive > 0)
         object_errors = F.binary_cross_entropy_with_logits(logits, target, reduction="none")
         area = rows * columns * stride**2 / REFERENCE_AREA
         return (
@@ -165,16 +171,11 @@ class AnchorYOLOHead(BaseModule):
         )
 
     @torch.no_grad()
-    def _ignored(self, raw: Tensor, level: int, samples: Sequence[DetDataSample]) -> Tensor:
-        """Anchors whose cell centre is in an ignore region, or whose box matches one."""
-        ignored = torch.zeros_like(raw[..., 0], dtype=torch.bool)
+    def _ignored(self, raw: Tensor, level: int, regions: Tensor, images: Tensor) -> Tensor:
+        """Anchors whose cell centre is in a region of their image, or whose box matches one."""
         cells, stride = _cells(raw), self.strides[level]
-        centres = (cells + 0.5) * stride
-        for image, sample in enumerate(samples):
-            regions = sample.get("ignored_instances", {}).get("bboxes", ())
-            if len(regions):
-                inside = ((centres >= regions[:, :2]) & (centres <= regions[:, 2:])).all(dim=3)
-                found = _decode(raw[image], cells, self.anchors[level], stride).flatten(0, 2)
-                matched = box_iou(found, regions).amax(dim=1).view_as(ignored[image]) >= 0.5
-                ignored[image] = inside.any(dim=2, keepdim=True) | matched
-        return ignored
+        centres, regions = (cells + 0.5) * stride, regions.view(-1, 1, 1, 1, 4)
+        inside = ((centres >= regions[..., :2]) & (centres <= regions[..., 2:])).all(dim=4)
+        found = _decode(raw[images, ..., :4], cells, self.anchors[level], stride)
+        hits = (inside | (paired_iou(found, regions) >= 0.5)).to(raw.dtype)
+        return torch.zeros_like(raw[..., 0]).index_add_(0, images, hits) > 0

@@ -8,6 +8,16 @@ from torch import Tensor
 EPSILON = 1e-7
 
 
+def paired_iou(found: Tensor, true: Tensor) -> Tensor:
+    """Of corner boxes in the last dimension. The other dimensions broadcast."""
+    ends = torch.minimum(found[..., 2:], true[..., 2:])
+    common = (ends - torch.maximum(found[..., :2], true[..., :2])).clamp(min=0)
+    sides = common, *(x[..., 2:] - x[..., :2] for x in (found, true))
+    # `prod` reads its input on the host as it looks for zeros in the backward pass.
+    shared, area, true_area = (x[..., 0] * x[..., 1] for x in sides)
+    return shared / (area + true_area - shared + EPSILON)
+
+
 def complete_iou_loss(found: Tensor, true: Tensor) -> Tensor:
     """For each row of two Mx4 corner boxes. torchvision's would make the host wait for a GPU."""
     (starts, true_starts), (ends, true_ends) = (
@@ -15,10 +25,7 @@ def complete_iou_loss(found: Tensor, true: Tensor) -> Tensor:
         (found[:, 2:], true[:, 2:]),
     )
     sides, true_sides = ends - starts, true_ends - true_starts
-    common = (torch.minimum(ends, true_ends) - torch.maximum(starts, true_starts)).clamp(min=0)
-    # `prod` reads its input on the host as it looks for zeros in the backward pass.
-    shared, area, true_area = (x[:, 0] * x[:, 1] for x in (common, sides, true_sides))
-    miss = 1 - shared / (area + true_area - shared + EPSILON)
+    miss = 1 - paired_iou(found, true)
 
     hull = torch.maximum(ends, true_ends) - torch.minimum(starts, true_starts)
     offset = (starts + ends - true_starts - true_ends) / 2
