@@ -68,7 +68,7 @@ def _joined(groups: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """One group for each distinct set of options."""
     joined: dict[str, dict[str, Any]] = {}
     for group in groups:
-        options = dict(group, params=[])
+        options: dict[str, Any] = dict(group, params=[])
         joined.setdefault(repr(options), options)["params"] += group["params"]
     return list(joined.values())
 

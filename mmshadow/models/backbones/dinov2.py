@@ -117,7 +117,8 @@ def attend(heads: Tensor) -> Tensor:
     if cpu_bf16 and not torch.cpu._is_amx_tile_supported() and heads.shape[-2] <= UNFUSED_TOKENS:
         query, key, value = heads.contiguous().unbind()
         return ((query * query.shape[-1] ** -0.5) @ key.mT).softmax(-1) @ value
-    return F.scaled_dot_product_attention(*heads.unbind())
+    query, key, value = heads.unbind()
+    return F.scaled_dot_product_attention(query, key, value)
 
 
 class Block(nn.Module):
