@@ -19,6 +19,6 @@ model = dict(
 )
 rates = dict(_delete_=True, custom_keys=_base_.dinov2_rates)
 optim_wrapper = dict(optimizer=dict(lr=2e-3, weight_decay=0.02), paramwise_cfg=rates)
-train_dataloader = dict(batch_size=4)
+train_dataloader = dict(batch_size=4, dataset=dict(sources=_base_.sources))
 train_cfg = dict(max_iters=4800, val_interval=1600)
 default_hooks = dict(checkpoint=dict(interval=200))

@@ -47,10 +47,20 @@ model = dict(
 frozen = {
     f"graph_module.{x}": dict(lr_mult=0) for x in ("conv_stem", "bn1", "blocks.0", "blocks.1")
 }
+# `rgbt-small` writes these labels. The card gives the command.
+taught = dict(
+    name="model-labelled",
+    visible="more/mixed/visible",
+    thermal="more/mixed/infrared",
+    annotations="mixed-predicted/labels",
+    split_by="file",
+    repeat=2,
+)
+train_dataloader = dict(dataset=dict(sources=[*_base_.sources, taught]))
 optim_wrapper = dict(
     optimizer=dict(lr=3e-3),
     paramwise_cfg=dict(custom_keys=dict(frozen, streams=dict(lr_mult=0.15))),
     clip_grad=dict(max_norm=10),
 )
-train_cfg = dict(max_iters=3200, val_interval=1600)
+train_cfg = dict(max_iters=7500, val_interval=2500)
 default_hooks = dict(checkpoint=dict(interval=250, save_best="person_AP50"))
