@@ -63,7 +63,7 @@ def test_a_small_starter_holds_only_what_was_trained_and_runs_by_name(task, tmp_
     model = mmshadow.load(name, size=64, device="cpu")
     assert model.name == name
     images = [photo() for _ in model.processing.inputs]
-    assert model(*images).draw().shape == photo().shape
+    assert model(*images).draw().shape == np.hstack(images if task == "rgbt" else images[:1]).shape
 
 
 @pytest.mark.parametrize("rim", [False, True])
